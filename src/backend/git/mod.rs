@@ -1,0 +1,1 @@
+//! A git repository, through the plumbing of the installed git.

@@ -1,0 +1,1 @@
+//! The one HTTP policy: reads retry, writes are sent once, and secrets stay secret.

@@ -1,0 +1,127 @@
+//! Where history lives: one trait, and an implementation per backend.
+
+pub mod files;
+pub mod git;
+pub mod http;
+pub mod service;
+
+mod error;
+mod location;
+mod observer;
+mod write;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use uuid::Uuid;
+
+pub use error::{Error, Result};
+pub use location::Location;
+pub use observer::{Observe, Observer, unobserved};
+pub use write::{Attempt, Intent, Landed, Next, Outcome, Resend, Verdict};
+
+use crate::model::{Bound, Change, Choices, Content, Operation, Preview, Version};
+
+#[async_trait]
+pub trait Backend: Send + Sync {
+    fn location(&self) -> Location;
+
+    /// Works out what `operation` would do now. Changes nothing that the user can see.
+    async fn plan(&self, operation: &Operation, observer: &Observer) -> Result<Arc<dyn Plan>>;
+
+    /// Makes one attempt at a write. Comparing the bound state and writing are one step.
+    /// [`Error::Unknown`] is the only error after which anything may have been written.
+    async fn send(&self, attempt: &Attempt, observer: &Observer) -> Result<Landed>;
+
+    /// Finds out what became of a write whose sender lost the answer or died. A local write that
+    /// stopped half way is finished or undone first.
+    async fn look_up(&self, attempt: &Attempt, observer: &Observer) -> Result<Verdict>;
+
+    /// Continues the operation that had stopped for conflicts, as [`Next::Resume`] offered. If it
+    /// stops on conflicts again, `next` is the review of those.
+    async fn resume(&self, _observer: &Observer) -> Result<Landed> {
+        Err(Error::unsupported("continuing an operation"))
+    }
+}
+
+/// A preview, with whatever its backend needs to turn choices into a write. Nothing here changes
+/// anything that the user can see.
+#[async_trait]
+pub trait Plan: Send + Sync {
+    fn preview(&self) -> &Arc<Preview>;
+
+    /// The present value of everything in [`Preview::bound`]. The watcher calls it often.
+    async fn bound_now(&self) -> Result<Bound>;
+
+    /// Builds the write. The caller has checked `choices` against the preview; they are complete
+    /// unless the plan can save early, in which case only fully decided files are written.
+    async fn prepare(
+        &self,
+        id: Uuid,
+        choices: &Choices,
+        message: Option<&str>,
+        observer: &Observer,
+    ) -> Result<Intent>;
+
+    /// The bytes behind a [`Content::Stored`] id. Refuses more than [`crate::model::MAX_TEXT_BYTES`].
+    async fn stored(&self, _id: &str) -> Result<Bytes> {
+        Err(Error::unsupported("stored content"))
+    }
+
+    /// For a preview with steps: the same preview, with the same hash, replayed as far as `choices`
+    /// allow. It keeps the conflicts of the steps that are already decided.
+    async fn replay(&self, _choices: &Choices, _observer: &Observer) -> Result<Arc<dyn Plan>> {
+        Err(Error::unsupported("replaying commits"))
+    }
+
+    /// What one step changed originally, and what it changes when replayed.
+    async fn compare_step(&self, _step: usize) -> Result<StepChanges> {
+        Err(Error::unsupported("comparing a replayed commit"))
+    }
+
+    /// The versions that made each side of a conflict, given as indexes into the preview's files
+    /// and that file's conflicts.
+    async fn origins(&self, _file: usize, _conflict: usize) -> Result<Origins> {
+        Ok(Origins::default())
+    }
+
+    /// The versions that arrived since `earlier` was bound, newest first, by the name of what moved.
+    async fn arrivals(&self, _earlier: &Bound) -> Result<Vec<(String, Version)>> {
+        Ok(Vec::new())
+    }
+
+    /// Runs the user's shell command on the decided result, in a temporary copy. Each line of its
+    /// output is also a note. Dropping the future ends the command.
+    async fn check(&self, _choices: &Choices, _command: &str, _observer: &Observer) -> Result<Checked> {
+        Err(Error::unsupported("--check"))
+    }
+}
+
+impl dyn Plan {
+    pub async fn load(&self, content: &Content) -> Result<Bytes> {
+        match content {
+            Content::Inline(bytes) => Ok(bytes.clone()),
+            Content::Stored(id) => self.stored(id).await,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origins {
+    pub ours: Option<Version>,
+    pub theirs: Option<Version>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StepChanges {
+    pub before: Vec<Change>,
+    pub after: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Checked {
+    pub passed: bool,
+    /// Standard output and standard error, interleaved.
+    pub output: String,
+}

@@ -1,0 +1,1 @@
+//! Arguments and settings in; text, JSON and exit codes out.

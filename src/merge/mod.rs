@@ -1,0 +1,1 @@
+//! Pure functions: three inputs to conflicts, suggestions and problems; decisions to bytes.

@@ -1,0 +1,95 @@
+//! A merged file as data: settled text with conflicts in between.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, Take};
+
+/// Derives from a conflict's three sides and its place, never from a line number, so a conflict
+/// that survives a refresh keeps its id.
+pub type ConflictId = String;
+
+/// One file's merge. Its result is each segment's bytes in order; `merge::pieces` produces them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Document {
+    pub segments: Vec<Segment>,
+    /// In the order in which the segments refer to them.
+    pub conflicts: Vec<Conflict>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Segment {
+    /// Needs no decision. It starts or ends inside a line next to a field conflict.
+    Settled { text: Bytes, newlines: usize },
+    /// An index into [`Document::conflicts`].
+    Conflict(usize),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Conflict {
+    pub id: ConflictId,
+    pub kind: ConflictKind,
+    /// A JSON Pointer, in structured data.
+    pub field: Option<String>,
+    pub base: Option<Bytes>,
+    pub ours: Option<Bytes>,
+    pub theirs: Option<Bytes>,
+    /// What happened, in a sentence that names the branches. Whole-entry conflicts have one.
+    pub explanation: Option<String>,
+    pub answers: Answers,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConflictKind {
+    /// A run of lines, or a field.
+    #[default]
+    Content,
+    ModifyDelete,
+    RenameRename,
+    RenameDelete,
+    /// Added inside a directory that the other side renamed.
+    Location,
+    FileDirectory,
+    /// One side has a file, a symlink or a submodule, and the other another of the three.
+    Type,
+    Mode,
+    Symlink,
+    Submodule,
+    Binary,
+    TooLarge,
+    /// An entry of a hosted catalogue.
+    Resource,
+}
+
+/// The decisions that make sense for a conflict.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Answers {
+    /// The sides are text: any of them, both, or new text.
+    #[default]
+    Any,
+    /// Only these. Without [`Take::Text`], the sides are descriptions such as `executable` or
+    /// `image/png, 12 kB`, and not content. An empty list cannot be decided here at all.
+    Only(Vec<Take>),
+}
+
+impl Conflict {
+    pub fn allows(&self, take: Take) -> bool {
+        match &self.answers {
+            Answers::Any => true,
+            Answers::Only(takes) => takes.contains(&take),
+        }
+    }
+}
+
+/// A proposed resolution, and the rule behind it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suggestion {
+    /// A stable name for scripts, such as `adjacent_lines`.
+    pub rule: &'static str,
+    /// A few plain words. `{ours}` and `{theirs}` stand for the sides; see [`super::Sides::fill`].
+    pub reason: String,
+    /// It keeps what both sides meant.
+    pub sure: bool,
+    pub decision: Decision,
+}

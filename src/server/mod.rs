@@ -1,0 +1,1 @@
+//! `tiebreak serve`: routes, authentication and the store.

@@ -1,0 +1,1 @@
+//! The event loop, keymap, screens, widgets and themes.

@@ -1,0 +1,1 @@
+//! The bodies that the review service and its client exchange.

@@ -1,0 +1,1 @@
+//! The command line: modes, JSON, exit codes and bad input.

@@ -1,0 +1,11 @@
+//! Every integration test, in one binary so that the crate is linked once.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod cli;
+mod engine;
+mod git;
+mod screen;
+mod server;
+mod service;
+pub mod support;
