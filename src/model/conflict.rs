@@ -1,5 +1,8 @@
 //! A merged file as data: settled text with conflicts in between.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +18,9 @@ pub struct Document {
     pub segments: Vec<Segment>,
     /// In the order in which the segments refer to them.
     pub conflicts: Vec<Conflict>,
+    /// Ours and theirs as whole files, which `merge::problems` compares a result with. Empty for a
+    /// whole-entry conflict.
+    pub sources: Vec<Bytes>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +29,32 @@ pub enum Segment {
     Settled { text: Bytes, newlines: usize },
     /// An index into [`Document::conflicts`].
     Conflict(usize),
+    /// Settled lines of a JSON string: `text` is for screens, `escaped` for the result.
+    Quoted { text: Bytes, newlines: usize, escaped: Bytes },
+    /// A comma that is written only if one of the next `conflicts` keeps its member.
+    Comma { conflicts: usize },
+}
+
+impl Segment {
+    pub fn settled(text: Bytes) -> Self {
+        Self::Settled { newlines: memchr::memchr_iter(b'\n', &text).count(), text }
+    }
+
+    /// The line feeds in this segment's piece, unless they depend on a decision.
+    pub fn newlines(&self) -> Option<usize> {
+        match self {
+            Self::Settled { newlines, .. } | Self::Quoted { newlines, .. } => Some(*newlines),
+            Self::Comma { .. } => Some(0),
+            Self::Conflict(_) => None,
+        }
+    }
+
+    pub fn conflict(&self) -> Option<usize> {
+        match self {
+            Self::Conflict(index) => Some(*index),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,6 +69,46 @@ pub struct Conflict {
     /// What happened, in a sentence that names the branches. Whole-entry conflicts have one.
     pub explanation: Option<String>,
     pub answers: Answers,
+    pub form: Form,
+    /// What the merge of the whole file's structure proposes; `merge::suggest` ranks it with the rest.
+    pub proposal: Option<Suggestion>,
+    /// The sides' ancestors disagreed here, so comparing with `base` proves nothing.
+    pub disputed_base: bool,
+}
+
+/// How a conflict's text sits in its file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// Whole lines.
+    #[default]
+    Lines,
+    /// A field's value, which starts and ends inside a line.
+    Value(Frame),
+    /// Unescaped lines of a JSON string.
+    Quoted(Spellings),
+}
+
+/// The lines of a JSON string that were escaped in some other than the usual way, and how.
+pub type Spellings = Arc<BTreeMap<Bytes, Bytes>>;
+
+/// What is written around a value, and goes with it when the decision is an absent side.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    pub json: bool,
+    /// Indentation, comments and the key.
+    pub before: Bytes,
+    pub comma: Comma,
+    /// A comment on the same line.
+    pub after: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Comma {
+    #[default]
+    Never,
+    Always,
+    /// Only if one of the next so many conflicts keeps its member.
+    Before(usize),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

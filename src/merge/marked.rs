@@ -1,0 +1,170 @@
+//! Turns a file with git's markers back into a document.
+//!
+//! The file is read twice, with every block taken as ours and as theirs, and both readings are
+//! compared with the base. They are the same in every conflict style, and so are the conflicts.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+
+use super::build::Builder;
+use super::diff::{Differ, origins};
+use super::lines::{self, Lines};
+use super::markers::{self, Ancestor, Block};
+use super::three::Three;
+use super::{Inputs, endings};
+use crate::model::Document;
+
+/// The marked file with one side of every block.
+struct Reading<'a> {
+    lines: Vec<&'a [u8]>,
+    /// Each line's index in the marked file.
+    places: Vec<usize>,
+}
+
+pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
+    let marked = Lines::new(text);
+    let blocks = markers::blocks(&marked, inputs, marker_size);
+    let mut out = Builder::default();
+    if blocks.is_empty() {
+        out.settled(text.clone());
+        return out.finish();
+    }
+    let ancestor = Ancestor::new(inputs);
+    let base = Lines::new(&ancestor.text);
+    let ours = Reading::new(&marked, &blocks, &inputs.ours, |block| block.ours.clone());
+    let theirs = Reading::new(&marked, &blocks, &inputs.theirs, |block| block.theirs.clone());
+    let mut block_at = vec![None; marked.all.len()];
+    for (index, block) in blocks.iter().enumerate() {
+        block_at[block.whole.clone()].fill(Some(index));
+    }
+
+    let edits = Edits { inputs, shared: OnceCell::new(), bases: OnceCell::new() };
+    let mut from = 0;
+    for mut gap in gaps(&base.all, &ours, &theirs, &block_at) {
+        let pairs = ours.places[gap.ours.clone()].iter().zip(&theirs.places[gap.theirs.clone()]);
+        let leading = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+        let pairs =
+            ours.places[gap.ours.clone()].iter().rev().zip(theirs.places[gap.theirs.clone()].iter().rev());
+        let trailing = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+        // Git moves lines that both sides wrote out of its blocks. They go back in; edits do not.
+        let lines = &ours.lines[gap.ours.clone()];
+        let leading = lines[..leading].iter().rposition(|line| edits.wrote(line)).map_or(0, |at| at + 1);
+        let tail = &lines[lines.len() - trailing..];
+        let trailing = tail.iter().position(|line| edits.wrote(line)).map_or(0, |at| trailing - at);
+        for range in [&mut gap.ours, &mut gap.theirs] {
+            *range = range.start + leading..range.end - trailing;
+        }
+
+        let mut sides = Three {
+            base: base.slice(gap.base),
+            ours: ours.text(text, gap.ours.clone()),
+            theirs: theirs.text(text, gap.theirs),
+        };
+        if leading + trailing > 0 {
+            sides.base = edits.base_of(&sides).unwrap_or(sides.base);
+        }
+        out.settled(ours.text(text, from..gap.ours.start));
+        from = gap.ours.end;
+        lines::add_conflict(&mut out, sides, &ancestor);
+    }
+    out.settled(ours.text(text, from..ours.lines.len()));
+    out.finish()
+}
+
+/// The stretches in which the readings differ, each widened to lines that all three texts share.
+fn gaps(
+    base: &[&[u8]],
+    ours: &Reading,
+    theirs: &Reading,
+    block_at: &[Option<usize>],
+) -> Vec<Three<Range<usize>>> {
+    let differ = Differ::new(base);
+    let [in_ours, in_theirs] =
+        [ours, theirs].map(|reading| origins(&differ.hunks(&reading.lines), reading.lines.len()));
+    let mut theirs_at = vec![None; base.len()];
+    for (at, origin) in in_theirs.into_iter().enumerate() {
+        origin.into_iter().for_each(|origin| theirs_at[origin] = Some(at));
+    }
+    let anchors = in_ours.into_iter().enumerate().filter_map(|(at, origin)| {
+        let anchor = Three { base: origin?, ours: at, theirs: theirs_at[origin?]? };
+        let places = (ours.places[anchor.ours], theirs.places[anchor.theirs]);
+        let one_block = block_at[places.0].is_some() && block_at[places.0] == block_at[places.1];
+        (places.0 == places.1 || one_block).then_some(anchor)
+    });
+    let end = Three { base: base.len(), ours: ours.lines.len(), theirs: theirs.lines.len() };
+    let mut gaps = Vec::new();
+    let mut from = Three::default();
+    for anchor in anchors.chain([end]) {
+        let gap = from.zip(anchor).map(|(start, end)| start..end);
+        if ours.lines[gap.ours.clone()] != theirs.lines[gap.theirs.clone()] {
+            gaps.push(gap);
+        }
+        from = anchor.map(|at| at + 1);
+    }
+    gaps
+}
+
+impl<'a> Reading<'a> {
+    fn new(
+        marked: &Lines<'a>,
+        blocks: &[Block],
+        input: &[u8],
+        side: impl Fn(&Block) -> Range<usize>,
+    ) -> Self {
+        let mut places = Vec::with_capacity(marked.all.len());
+        let mut from = 0;
+        for block in blocks {
+            places.extend((from..block.whole.start).chain(side(block)));
+            from = block.whole.end;
+        }
+        places.extend(from..marked.all.len());
+        let mut lines: Vec<_> = places.iter().map(|&at| marked.all[at]).collect();
+        // Git ends a side's last line, if it has no ending, in order to put a marker after it.
+        let ends_in_block =
+            from == marked.all.len() && blocks.last().is_some_and(|last| !side(last).is_empty());
+        if let Some(last) = lines.last_mut().filter(|_| ends_in_block && !input.ends_with(b"\n")) {
+            let kept = if input.ends_with(b"\r") { &last[..last.len() - 1] } else { endings::content(last) };
+            *last = if kept.is_empty() { last } else { kept };
+        }
+        Self { lines, places }
+    }
+
+    /// Shares the marked file's memory when no marker lies between the lines.
+    fn text(&self, marked: &Bytes, range: Range<usize>) -> Bytes {
+        let (lines, places) = (&self.lines[range.clone()], &self.places[range]);
+        match (lines.first(), lines.last()) {
+            (Some(first), Some(last)) if places[places.len() - 1] - places[0] == places.len() - 1 => {
+                let offset = |line: &[u8]| line.as_ptr().addr() - marked.as_ptr().addr();
+                marked.slice(offset(first)..offset(last) + last.len())
+            }
+            _ => lines.concat().into(),
+        }
+    }
+}
+
+/// Tells edits made next to a block from the lines that belong to its conflict.
+struct Edits<'a> {
+    inputs: &'a Inputs,
+    shared: OnceCell<[HashSet<&'a [u8]>; 2]>,
+    bases: OnceCell<HashMap<[Option<Bytes>; 2], Option<Bytes>>>,
+}
+
+impl Edits<'_> {
+    fn wrote(&self, line: &[u8]) -> bool {
+        let sides = [&self.inputs.ours, &self.inputs.theirs];
+        let shared = self.shared.get_or_init(|| sides.map(|side| lines::split(side).into_iter().collect()));
+        !shared.iter().all(|side| side.contains(line))
+    }
+
+    /// The base that the inputs alone give these sides, without the lines that an edit replaced.
+    fn base_of(&self, sides: &Three<Bytes>) -> Option<Bytes> {
+        let bases = self.bases.get_or_init(|| {
+            let conflicts = lines::merge(self.inputs).conflicts.into_iter();
+            conflicts.map(|conflict| ([conflict.ours, conflict.theirs], conflict.base)).collect()
+        });
+        bases.get(&[Some(sides.ours.clone()), Some(sides.theirs.clone())])?.clone()
+    }
+}

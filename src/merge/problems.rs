@@ -1,0 +1,46 @@
+//! Faults in a merged file that are no conflict.
+
+use foldhash::HashMap;
+
+use super::is_text;
+use super::markers::{DEFAULT_SIZE, Marker, marker_lines};
+use crate::model::{FilePath, Problem};
+
+/// The faults in `result` that none of `sources` has, in line order.
+pub fn problems(path: &FilePath, sources: &[&[u8]], result: &[u8]) -> Vec<Problem> {
+    if !is_text(result) || sources.contains(&result) {
+        return Vec::new();
+    }
+    let problem = |(line, message)| Problem { path: path.clone(), line, message };
+    leftover_markers(sources, result).into_iter().map(problem).collect()
+}
+
+/// One for each block, or part of a block, that the sources do not account for.
+fn leftover_markers(sources: &[&[u8]], result: &[u8]) -> Vec<(usize, String)> {
+    let found: Vec<_> = marker_lines(result).collect();
+    if found.is_empty() {
+        return Vec::new();
+    }
+    let mut allowed = HashMap::<&[u8], usize>::default();
+    for (_, line, ..) in sources.iter().flat_map(|source| marker_lines(source)) {
+        *allowed.entry(line).or_default() += 1;
+    }
+    let mut leftovers = Vec::new();
+    let mut in_block = false;
+    for (at, line, kind, size) in found {
+        // Other runs of `=` underline headings, and short runs of `>` quote mail.
+        if size < DEFAULT_SIZE || kind == Marker::Divider && size != DEFAULT_SIZE {
+            continue;
+        }
+        match allowed.get_mut(line) {
+            Some(count @ 1..) => *count -= 1,
+            _ => {
+                if kind == Marker::Open || !in_block {
+                    leftovers.push((at + 1, "leftover conflict marker".to_owned()));
+                }
+                in_block = kind != Marker::Close;
+            }
+        }
+    }
+    leftovers
+}
