@@ -98,6 +98,16 @@ pub trait Plan: Send + Sync {
     }
 }
 
+/// Runs blocking work off the async threads. It runs to its end even if the future is dropped.
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(result) => result,
+        // Work that died half way may have written something, so no error would be truthful.
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        Err(_) => Err(Error::refused("cancelled", "the program is ending")),
+    }
+}
+
 impl dyn Plan {
     pub async fn load(&self, content: &Content) -> Result<Bytes> {
         match content {

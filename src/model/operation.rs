@@ -69,4 +69,33 @@ impl Operation {
             Self::Publish { .. } => "conflict_stale_draft",
         }
     }
+
+    /// The command that reviews it, quoted for a shell, without the flags that choose a backend.
+    pub fn command_line(&self) -> String {
+        let option = |flag: &str, value: &Option<String>| {
+            value.iter().flat_map(|value| [flag.into(), value.clone()]).collect::<Vec<String>>()
+        };
+        let arguments = match self {
+            Self::Merge { source, into, style } => {
+                let flag = match style {
+                    MergeStyle::Default => None,
+                    MergeStyle::Squash => Some("--squash".into()),
+                    MergeStyle::NoFf => Some("--no-ff".into()),
+                    MergeStyle::FfOnly => Some("--ff-only".into()),
+                };
+                [vec![source.clone()], option("--into", into), Vec::from_iter(flag)].concat()
+            }
+            Self::Rebase { upstream, branch, onto } => {
+                [vec![upstream.clone()], option("--branch", branch), option("--onto", onto)].concat()
+            }
+            Self::Reconcile { branch, onto, stash } => {
+                let stash = stash.map(|index| index.to_string());
+                [option("--branch", branch), option("--onto", onto), option("--stash", &stash)].concat()
+            }
+            Self::Resolve { paths } => paths.iter().map(FilePath::to_string).collect(),
+            Self::Publish { branch } => option("--branch", branch),
+            Self::File | Self::Undo => Vec::new(),
+        };
+        shell_words::join(["tiebreak", self.name()].into_iter().chain(arguments.iter().map(String::as_str)))
+    }
 }

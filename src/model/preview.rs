@@ -137,6 +137,19 @@ pub enum StepState {
     Waiting,
 }
 
+impl StepState {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Clean => "clean",
+            Self::Conflicted => "conflicted",
+            Self::Empty => "empty",
+            Self::AlreadyUpstream => "already upstream",
+            Self::Dropped => "dropped",
+            Self::Waiting => "waiting",
+        }
+    }
+}
+
 impl Preview {
     /// A preview with nothing in it yet.
     pub fn new(operation: Operation, hash: String, bound: Bound, sides: Sides) -> Self {

@@ -1,7 +1,10 @@
 //! Content and names as bytes, and the one way they are made safe to print.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -17,6 +20,16 @@ pub type FilePath = Text;
 impl Text {
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.0))
+    }
+}
+
+impl From<&Path> for Text {
+    fn from(path: &Path) -> Self {
+        path.as_os_str().as_bytes().into()
     }
 }
 
