@@ -5,6 +5,7 @@ pub mod git;
 pub mod http;
 pub mod service;
 
+mod capabilities;
 mod error;
 mod location;
 mod observer;
@@ -16,13 +17,19 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use uuid::Uuid;
 
+pub use capabilities::Capabilities;
 pub use error::{Error, Result};
 pub use location::Location;
 pub use observer::{Observe, Observer, unobserved};
 pub use write::{Attempt, Intent, Landed, Next, Outcome, Resend, Verdict};
 
-use crate::model::{Bound, Change, Choices, Content, Operation, Preview, Version};
+use crate::model::{
+    Agent, Blame, Bound, Branch, Change, Choices, Command, Content, Deployment, Draft, DraftContent, Event,
+    Operation, Page, Paging, Preview, Proposal, ProposalContent, Spot, Standing, Version, VersionContent,
+};
 
+/// A branch or version that is `None` means the default branch, or its tip. Wherever a version is
+/// asked for, a branch stands for its tip.
 #[async_trait]
 pub trait Backend: Send + Sync {
     fn location(&self) -> Location;
@@ -42,6 +49,113 @@ pub trait Backend: Send + Sync {
     /// stops on conflicts again, `next` is the review of those.
     async fn resume(&self, _observer: &Observer) -> Result<Landed> {
         Err(Error::unsupported("continuing an operation"))
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::default()
+    }
+
+    /// Builds a write that has no preview, for the journal to keep and [`Self::send`] to send.
+    async fn prepare(&self, _id: Uuid, _command: &Command, _observer: &Observer) -> Result<Intent> {
+        Err(Error::unsupported("this command"))
+    }
+
+    /// Newest first.
+    async fn log(
+        &self,
+        _branch: Option<&str>,
+        _paging: &Paging,
+        _observer: &Observer,
+    ) -> Result<Page<Version>> {
+        Err(Error::unsupported("history"))
+    }
+
+    /// All that happened, newest first. A backend that records more than versions gives the events
+    /// of every branch unless one is named.
+    async fn timeline(
+        &self,
+        branch: Option<&str>,
+        paging: &Paging,
+        observer: &Observer,
+    ) -> Result<Page<Event>> {
+        Ok(self.log(branch, paging, observer).await?.map(Event::from))
+    }
+
+    async fn show(&self, _version: Option<&str>, _observer: &Observer) -> Result<VersionContent> {
+        Err(Error::unsupported("showing a version"))
+    }
+
+    /// The user has been handed this version to work on, so a new draft of `branch` starts from it.
+    async fn note_shown(&self, _branch: Option<&str>, _version: &str, _observer: &Observer) -> Result<()> {
+        Ok(())
+    }
+
+    /// What turns one version into the other.
+    async fn diff(&self, _from: &str, _to: Option<&str>, _observer: &Observer) -> Result<Vec<Change>> {
+        Err(Error::unsupported("comparing versions"))
+    }
+
+    /// The version that last changed `spot`, as that stands in `version`.
+    async fn blame(&self, _version: Option<&str>, _spot: &Spot, _observer: &Observer) -> Result<Blame> {
+        Err(Error::unsupported("blame"))
+    }
+
+    /// The bytes behind a [`Content::Stored`] id in the changes that this backend gave.
+    async fn stored(&self, _id: &str) -> Result<Bytes> {
+        Err(Error::unsupported("stored content"))
+    }
+
+    /// The user's draft, or the refusal `draft_not_found`.
+    async fn draft(&self, _branch: Option<&str>, _observer: &Observer) -> Result<DraftContent> {
+        Err(Error::unsupported("a draft"))
+    }
+
+    /// The user's drafts on every branch.
+    async fn drafts(&self, _observer: &Observer) -> Result<Vec<Draft>> {
+        Ok(Vec::new())
+    }
+
+    /// Quick, since it compares nothing. Archived branches are in it too.
+    async fn branches(&self, _paging: &Paging, _observer: &Observer) -> Result<Page<Branch>> {
+        Err(Error::unsupported("a list of branches"))
+    }
+
+    /// Costs a trial merge, so ask only for the branches in view.
+    async fn standing(
+        &self,
+        _branch: &str,
+        _against: Option<&str>,
+        _observer: &Observer,
+    ) -> Result<Standing> {
+        Err(Error::unsupported("comparing branches"))
+    }
+
+    async fn agents(&self, _paging: &Paging, _observer: &Observer) -> Result<Page<Agent>> {
+        Err(Error::unsupported("a list of agents"))
+    }
+
+    /// The same service and credentials, on the agent with this [`Agent::key`].
+    fn with_agent(&self, _key: &str) -> Result<Arc<dyn Backend>> {
+        Err(Error::unsupported("another agent"))
+    }
+
+    /// Newest first, so the first is live.
+    async fn deployments(&self, _paging: &Paging, _observer: &Observer) -> Result<Page<Deployment>> {
+        Err(Error::unsupported("traffic"))
+    }
+
+    /// Newest first.
+    async fn proposals(
+        &self,
+        _open_only: bool,
+        _paging: &Paging,
+        _observer: &Observer,
+    ) -> Result<Page<Proposal>> {
+        Err(Error::unsupported("a proposal"))
+    }
+
+    async fn proposal(&self, _id: &str, _observer: &Observer) -> Result<ProposalContent> {
+        Err(Error::unsupported("a proposal"))
     }
 }
 
@@ -63,6 +177,11 @@ pub trait Plan: Send + Sync {
         message: Option<&str>,
         observer: &Observer,
     ) -> Result<Intent>;
+
+    /// The same plan, whose write carries this reason; see [`Preview::reason`].
+    fn with_reason(&self, _reason: &str) -> Result<Arc<dyn Plan>> {
+        Err(Error::unsupported("--reason"))
+    }
 
     /// The bytes behind a [`Content::Stored`] id. Refuses more than [`crate::model::MAX_TEXT_BYTES`].
     async fn stored(&self, _id: &str) -> Result<Bytes> {
@@ -105,6 +224,34 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
         // Work that died half way may have written something, so no error would be truthful.
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
         Err(_) => Err(Error::refused("cancelled", "the program is ending")),
+    }
+}
+
+/// Reads a list page by page, until it ends or has given `limit` items.
+pub async fn gather<T, F: Future<Output = Result<Page<T>>>>(
+    limit: usize,
+    read: impl Fn(Paging) -> F,
+) -> Result<Vec<T>> {
+    let (mut items, mut cursor) = (Vec::new(), None);
+    while items.len() < limit {
+        let page = read(Paging { cursor: cursor.clone(), limit: limit - items.len() }).await?;
+        items.extend(page.items);
+        // A server that repeats its cursor would be asked for ever.
+        if page.next.is_none() || page.next == cursor {
+            break;
+        }
+        cursor = page.next;
+    }
+    items.truncate(limit);
+    Ok(items)
+}
+
+impl dyn Backend {
+    pub async fn load(&self, content: &Content) -> Result<Bytes> {
+        match content {
+            Content::Inline(bytes) => Ok(bytes.clone()),
+            Content::Stored(id) => self.stored(id).await,
+        }
     }
 }
 

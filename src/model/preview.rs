@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Conflict, Document, FilePath, Hasher, Operation, Version};
+use super::{
+    Conflict, Document, FilePath, Hasher, Operation, ProposalContent, Reason, TrafficChange, Version,
+};
 
 /// A file above this size is never split into lines: a conflict in it is a whole-file choice.
 pub const MAX_TEXT_BYTES: usize = 64 << 20;
@@ -36,6 +38,12 @@ pub struct Preview {
     /// The commits that a rebase replays, oldest first.
     pub steps: Vec<Step>,
     pub abilities: Abilities,
+    /// For a deployment, which has no changes to files.
+    pub traffic: Option<TrafficChange>,
+    /// For an existing proposal. Approving or merging it leaves nothing to decide: the author's
+    /// conflicts and choices are in here, and `changes` has their result.
+    pub proposal: Option<Arc<ProposalContent>>,
+    pub reason: Reason,
 }
 
 /// What a review of this preview may offer.
@@ -166,6 +174,9 @@ impl Preview {
             problems: Vec::new(),
             steps: Vec::new(),
             abilities: Abilities::default(),
+            traffic: None,
+            proposal: None,
+            reason: Reason::NotTaken,
         }
     }
 
