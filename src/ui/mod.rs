@@ -1,1 +1,65 @@
-//! The event loop, keymap, screens, widgets and themes.
+//! The full screen: one event loop, and a stack of screens on it. `screen` says how to add one.
+
+mod settings;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+pub use settings::Settings;
+
+use crate::backend::{self, Landed};
+use crate::model::Operation;
+use crate::review::{Session, Submission};
+
+pub struct Launch {
+    pub session: Session,
+    pub operation: Operation,
+    pub message: Option<String>,
+    /// A command that must pass on the result before it lands.
+    pub check: Option<String>,
+    /// Decisions to open with.
+    pub from: Option<Submission>,
+    pub settings: Settings,
+    pub extra: Option<Extra>,
+}
+
+/// One more command, hinted on every screen. Either answer is shown on the bottom line.
+#[derive(Clone)]
+pub struct Extra {
+    pub label: String,
+    pub action: Arc<dyn Fn() -> BoxFuture<'static, Result<String, String>> + Send + Sync>,
+}
+
+#[derive(Debug)]
+pub enum Exit {
+    Landed(Landed),
+    /// `saved` says that the same command reopens work that was left.
+    Quit {
+        saved: bool,
+    },
+    Failed(backend::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot use the terminal: {0}; run this in one, or use --preview, --decisions or --yes")]
+    Terminal(#[from] std::io::Error),
+    #[error(
+        "[keys] in the config file names the command \"{0}\", which does not exist; press : in a review to see the names"
+    )]
+    UnknownCommand(String),
+    #[error(
+        "[keys] in the config file gives {command} the key \"{key}\", which does not exist; write keys like \"n\", \"ctrl-n\", \"enter\" or \"f2\""
+    )]
+    UnknownKey { key: String, command: String },
+    #[error("[keys] in the config file gives \"{key}\" to both {} and {}; change one of them", commands[0], commands[1])]
+    KeyUsedTwice { key: String, commands: [String; 2] },
+    #[error("a built-in theme is damaged: {0}")]
+    Theme(#[from] toml::de::Error),
+}
+
+/// Reviews one operation, from its preview to its landing.
+pub async fn run(_launch: Launch) -> Result<Exit, Error> {
+    Err(std::io::Error::from(std::io::ErrorKind::Unsupported).into())
+}
