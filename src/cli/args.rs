@@ -1,0 +1,192 @@
+//! The command line, as clap reads it.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::connect::Target;
+use super::file::FileArgs;
+use super::recover::RecoverArgs;
+use super::setup::SetupCommand;
+use crate::model::{MergeStyle, Operation};
+
+const EXIT_CODES: &str = "\
+With no command: the conflicts that git has stopped on.
+
+Exit codes: 0 done; 1 conflicts or problems remain, or you quit; 2 refused, and nothing
+was written; 3 stale; 4 outcome unknown, which `tiebreak recover` settles.";
+
+/// Review a merge, rebase or reconciliation before it happens, and land exactly what you saw,
+/// exactly once.
+#[derive(Debug, Parser)]
+#[command(name = "tiebreak", version, after_help = EXIT_CODES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub target: Target,
+    /// Print exactly one JSON object, errors included
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Review(ReviewCommand),
+    /// Merge three files, for git mergetool, a git merge driver or jj resolve
+    File(FileArgs),
+    /// Settle writes whose outcome is unknown, and finish or undo a landing that was killed
+    Recover(RecoverArgs),
+    /// Try it in a sandbox with conflicts waiting; needs no set-up and touches nothing else
+    Demo,
+    /// Settings for git and jj, shell completions and the manual page
+    #[command(subcommand)]
+    Setup(SetupCommand),
+}
+
+/// The commands that open a preview.
+#[derive(Debug, Subcommand)]
+pub enum ReviewCommand {
+    /// Preview a merge, decide its conflicts, and land it
+    Merge {
+        /// The branch or version that comes in
+        source: String,
+        /// The branch that receives it [default: the current one; main on a service]
+        #[arg(long, value_name = "TARGET")]
+        into: Option<String>,
+        /// Land one ordinary commit, without the source as a parent
+        #[arg(long, group = "style")]
+        squash: bool,
+        /// Make a merge commit even if a fast-forward is possible
+        #[arg(long, group = "style")]
+        no_ff: bool,
+        /// Refuse unless it is a fast-forward
+        #[arg(long, group = "style")]
+        ff_only: bool,
+        #[command(flatten)]
+        message: Message,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Preview a whole rebase, decide its conflicts, and move the branch once
+    Rebase {
+        /// The branch or version to build on
+        upstream: String,
+        /// The branch to rebase [default: the current one]
+        #[arg(long)]
+        branch: Option<String>,
+        /// Replay onto this instead of the upstream
+        #[arg(long, value_name = "REV")]
+        onto: Option<String>,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Bring a draft, uncommitted work or a stash up to date with its branch
+    Reconcile {
+        /// The draft's branch [default: the current one; main on a service]
+        #[arg(long)]
+        branch: Option<String>,
+        /// Move to this instead of the branch's upstream
+        #[arg(long, value_name = "REV")]
+        onto: Option<String>,
+        /// Reconcile stash@{N} with the current tip
+        #[arg(long, value_name = "N", conflicts_with = "onto")]
+        stash: Option<u32>,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Decide the conflicts of a merge, rebase, cherry-pick, revert or stash pop that git stopped on
+    Resolve {
+        /// Only these files or folders
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Review the draft, and make it the branch's next version
+    Publish {
+        /// The draft's branch [default: the current one; main on a service]
+        #[arg(long)]
+        branch: Option<String>,
+        #[command(flatten)]
+        message: Message,
+        #[command(flatten)]
+        mode: Mode,
+    },
+    /// Preview and reverse the last local landing
+    Undo {
+        #[command(flatten)]
+        mode: Mode,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Message {
+    /// The message to record
+    #[arg(short, long)]
+    message: Option<String>,
+}
+
+/// How a preview is shown and decided. With none of the first three, it is the full screen.
+#[derive(Clone, Debug, Default, Args)]
+#[command(next_help_heading = "Mode")]
+pub struct Mode {
+    /// Print the preview and change nothing
+    #[arg(long, group = "way")]
+    pub preview: bool,
+    /// Submit decisions that are bound to a preview hash; - is standard input
+    #[arg(long, group = "way", value_name = "FILE")]
+    pub decisions: Option<PathBuf>,
+    /// Preview and submit in one go, only if nothing is left to decide
+    #[arg(long, short, group = "way")]
+    pub yes: bool,
+    /// Open the screen with someone's exported decisions; with --preview, print their result
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["decisions", "yes"])]
+    pub from: Option<PathBuf>,
+    /// Run this shell command on the decided result; a failure blocks the landing
+    #[arg(long, value_name = "CMD", conflicts_with = "preview")]
+    pub check: Option<String>,
+    /// With --yes or --decisions: land despite problems or a failed check
+    #[arg(long, requires = "way")]
+    pub accept_problems: bool,
+    #[arg(skip)]
+    pub message: Option<String>,
+}
+
+impl Mode {
+    pub fn is_headless(&self) -> bool {
+        self.preview || self.yes || self.decisions.is_some()
+    }
+
+    fn with(self, Message { message }: Message) -> Self {
+        Self { message, ..self }
+    }
+}
+
+impl ReviewCommand {
+    pub fn into_parts(self) -> (Operation, Mode) {
+        match self {
+            Self::Merge { source, into, squash, no_ff, ff_only, message, mode } => {
+                let style = match (squash, no_ff, ff_only) {
+                    (true, ..) => MergeStyle::Squash,
+                    (_, true, _) => MergeStyle::NoFf,
+                    (.., true) => MergeStyle::FfOnly,
+                    _ => MergeStyle::Default,
+                };
+                (Operation::Merge { source, into, style }, mode.with(message))
+            }
+            Self::Rebase { upstream, branch, onto, mode } => {
+                (Operation::Rebase { upstream, branch, onto }, mode)
+            }
+            Self::Reconcile { branch, onto, stash, mode } => {
+                (Operation::Reconcile { branch, onto, stash }, mode)
+            }
+            Self::Resolve { paths, mode } => {
+                (Operation::Resolve { paths: paths.iter().map(|path| path.as_path().into()).collect() }, mode)
+            }
+            Self::Publish { branch, message, mode } => (Operation::Publish { branch }, mode.with(message)),
+            Self::Undo { mode } => (Operation::Undo, mode),
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The config file, and the folders that XDG gives us.
+
+use std::io;
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+use serde::Deserialize;
+
+use super::answer::Failure;
+use crate::ui;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub screen: ui::Settings,
+}
+
+fn folders() -> Result<Xdg, Failure> {
+    Xdg::new()
+        .map_err(|_| Failure::refused("no_home", "there is no home folder to keep the journal in; set HOME"))
+}
+
+pub fn state_dir() -> Result<PathBuf, Failure> {
+    let folders = folders()?;
+    Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("tiebreak"))
+}
+
+impl Settings {
+    pub fn load() -> Result<Self, Failure> {
+        let path = folders()?.config_dir().join("tiebreak/config.toml");
+        let bad = |cause: String| {
+            Failure::refused("bad_config", format!("{}: {cause}; fix or remove the file", path.display()))
+        };
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            other => other.map_err(|error| bad(error.to_string()))?,
+        };
+        // Only the message: the error's own display quotes the line, which may hold a token.
+        toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            bad(format!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message().trim().replace('\n', ", ")
+            ))
+        })
+    }
+}
