@@ -132,10 +132,11 @@ fn stopped_merge(attributes: &str, style: &str) -> Sandbox {
 fn run_mergetool(sandbox: &Sandbox) {
     sandbox.tiebreak(&["setup", "git", "--install"]).exits(0);
     let person = r#"
-        preview=$("$REAL" "$@" --preview --json)
+        shift
+        preview=$("$REAL" file --preview --json "$@")
         hash=$(echo "$preview" | grep -o '"preview_hash":"[^"]*"')
         ids=$(echo "$preview" | grep -o '{"id":"[^"]*"' | sed 's/$/,"take":"theirs"}/' | paste -sd, -)
-        echo "{$hash,\"decisions\":[$ids]}" | "$REAL" "$@" --decisions -"#;
+        echo "{$hash,\"decisions\":[$ids]}" | "$REAL" file --decisions - "$@""#;
     let script = sandbox.script("../bin/tiebreak", person);
     let path = format!("{}:{}", script.parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut mergetool = sandbox.command("git", &["mergetool", "--no-prompt"]);
