@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::build::{Builder, conflict_of};
 use super::markers::Ancestor;
-use super::regions::{Touching, regions};
+use super::regions::{Touching, merge_tokens, regions};
 use super::three::Three;
 use super::{Inputs, diff};
 use crate::model::Document;
@@ -31,6 +31,11 @@ pub fn number_at(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', text.get(..offset).unwrap_or(text)).count()
 }
 
+/// Where `part`, which is a slice of `text`, starts in it.
+pub fn offset_in(text: &[u8], part: &[u8]) -> usize {
+    part.as_ptr().addr() - text.as_ptr().addr()
+}
+
 /// A text cut into lines.
 pub struct Lines<'a> {
     text: &'a Bytes,
@@ -44,7 +49,12 @@ impl<'a> Lines<'a> {
 
     /// Where a line starts; past the last line, the end of the text.
     pub fn offset(&self, line: usize) -> usize {
-        self.all.get(line).map_or(self.text.len(), |line| line.as_ptr().addr() - self.text.as_ptr().addr())
+        self.all.get(line).map_or(self.text.len(), |line| offset_in(self.text, line))
+    }
+
+    /// The line that holds a byte.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.all.partition_point(|line| offset_in(self.text, line) <= offset).saturating_sub(1)
     }
 
     pub fn slice(&self, lines: Range<usize>) -> Bytes {
@@ -57,6 +67,11 @@ pub fn stretches(texts: Three<&Bytes>, touching: Touching) -> Vec<Three<Bytes>> 
     let lines = texts.map(Lines::new);
     let regions = regions(lines.as_ref().map(|lines| lines.all.as_slice()), touching);
     regions.into_iter().map(|region| lines.as_ref().zip(region).map(|(lines, at)| lines.slice(at))).collect()
+}
+
+/// The merged text, if no region conflicts.
+pub fn merge_cleanly(texts: Three<&[u8]>, touching: Touching) -> Option<Vec<u8>> {
+    Some(merge_tokens(texts.map(split).as_ref().map(Vec::as_slice), touching)?.concat())
 }
 
 pub fn merge(inputs: &Inputs) -> Document {

@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::build::Builder;
 use super::diff::{Differ, origins};
-use super::lines::{self, Lines};
+use super::lines::{self, Lines, offset_in};
 use super::markers::{self, Ancestor, Block};
 use super::three::Three;
 use super::{Inputs, endings};
@@ -137,8 +137,7 @@ impl<'a> Reading<'a> {
         let (lines, places) = (&self.lines[range.clone()], &self.places[range]);
         match (lines.first(), lines.last()) {
             (Some(first), Some(last)) if places[places.len() - 1] - places[0] == places.len() - 1 => {
-                let offset = |line: &[u8]| line.as_ptr().addr() - marked.as_ptr().addr();
-                marked.slice(offset(first)..offset(last) + last.len())
+                marked.slice(offset_in(marked, first)..offset_in(marked, last) + last.len())
             }
             _ => lines.concat().into(),
         }

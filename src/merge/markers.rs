@@ -8,9 +8,10 @@ use bytes::Bytes;
 use foldhash::HashSet;
 use memchr::memmem;
 
-use super::diff::{self, Differ};
+use super::build::texts_of;
 use super::lines::{self, Lines};
-use super::{Inputs, endings};
+use super::{Inputs, diff, endings};
+use crate::model::Segment;
 
 pub const DEFAULT_SIZE: usize = 7;
 /// How many look-alikes of each marker are tried in one block.
@@ -148,8 +149,8 @@ struct Sign {
 struct Reader<'a> {
     marked: &'a Lines<'a>,
     inputs: &'a Inputs,
-    /// For each line, whether a diff pairs it with a line of either side.
-    copied: OnceCell<Vec<bool>>,
+    /// For each line, the line that it pairs with in a merge of the inputs.
+    copied: OnceCell<Vec<Option<usize>>>,
     budget: Cell<usize>,
 }
 
@@ -178,17 +179,22 @@ impl Reader<'_> {
 
     fn is_copied(&self, at: usize) -> bool {
         self.copied.get_or_init(|| {
-            let differ = Differ::new(&self.marked.all);
-            let mut copied = vec![false; self.marked.all.len()];
-            for side in [&self.inputs.ours, &self.inputs.theirs] {
-                let side = lines::split(side);
-                diff::origins(&differ.hunks(&side), side.len())
-                    .into_iter()
-                    .flatten()
-                    .for_each(|at| copied[at] = true);
+            let document = lines::merge(self.inputs);
+            let mut expected = Vec::new();
+            for segment in &document.segments {
+                match segment {
+                    Segment::Settled { text, .. } => expected.extend(lines::split(text)),
+                    // The sides hold the diff in step, but their look-alikes must not claim a real marker.
+                    _ => {
+                        let sides = segment.conflict().map(|index| texts_of(&document.conflicts[index]));
+                        let sides = sides.into_iter().flat_map(|sides| [sides.ours, sides.theirs]);
+                        expected.extend(sides.flat_map(lines::split).filter(|line| marker(line).is_none()));
+                    }
+                }
             }
-            copied
+            diff::origins(&diff::hunks(&expected, &self.marked.all), self.marked.all.len())
         })[at]
+            .is_some()
     }
 
     /// Of the ways to read the signs after an opening marker, the one that the inputs bear out best.

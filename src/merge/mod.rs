@@ -2,6 +2,7 @@
 //! decisions to bytes.
 
 mod build;
+mod data;
 mod diff;
 mod endings;
 mod lines;
@@ -12,15 +13,20 @@ mod regions;
 mod render;
 mod suggest;
 mod three;
+mod words;
 
 use bytes::Bytes;
 
+use self::data::Format;
+pub use self::data::{
+    DataError, Fault, MAX_DEPTH, check_config, config_for_display, merge_config, same_config,
+};
 pub use self::endings::restore_endings;
 pub use self::problems::problems;
 pub use self::render::{decided_text, pieces, resolve, with_markers};
 pub use self::suggest::{auto_decide, suggest};
 use self::three::Three;
-use crate::model::{Conflict, Document, FilePath, MAX_TEXT_BYTES, Segment};
+use crate::model::{Conflict, Decision, Document, FilePath, MAX_TEXT_BYTES, Segment};
 
 /// Where a merge happens. It is part of every conflict's id.
 #[derive(Clone, Copy, Debug)]
@@ -55,19 +61,31 @@ pub fn is_text(bytes: &[u8]) -> bool {
 
 /// Whether the name says JSON, YAML or TOML.
 pub fn is_data(path: &FilePath) -> bool {
-    [".json", ".yaml", ".yml", ".toml"].iter().any(|ending| path.as_bytes().ends_with(ending.as_bytes()))
+    Format::of(path).is_some()
 }
 
 /// Merges three files. What a line merge takes cleanly is settled; all else is a conflict, by field
 /// where the path's format parses.
 pub fn merge_file(place: Place, inputs: &Inputs) -> Document {
-    build::identify(place, inputs, lines::merge(inputs))
+    let mut document = lines::merge(inputs);
+    if let Some(format) = Format::of(place.path) {
+        document = data::refine(format, Some(inputs), document);
+    }
+    build::identify(place, inputs, document)
 }
 
 /// Like [`merge_file`], but starts from `marked`: git's own merge of the inputs, perhaps edited
 /// since. Its blocks of markers become the conflicts, and everything else stays as it stands.
 pub fn merge_marked(place: Place, inputs: &Inputs, marked: Bytes, marker_size: usize) -> Document {
-    build::identify(place, inputs, marked::merge(inputs, &marked, marker_size))
+    let mut document = marked::merge(inputs, &marked, marker_size);
+    if let Some(format) = Format::of(place.path).filter(|_| !document.conflicts.is_empty()) {
+        let readings = |document| {
+            [Decision::Ours, Decision::Theirs].map(|side| render::result(document, |_| side.clone()))
+        };
+        let unedited = readings(&document) == readings(&lines::merge(inputs));
+        document = data::refine(format, unedited.then_some(inputs), document);
+    }
+    build::identify(place, inputs, document)
 }
 
 /// A document that is one whole-entry conflict. `identity` is what tells the sides apart, such as

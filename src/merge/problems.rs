@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::data::Format;
 use super::is_text;
 use super::markers::{DEFAULT_SIZE, Marker, marker_lines};
 use crate::model::{FilePath, Problem};
@@ -12,7 +13,13 @@ pub fn problems(path: &FilePath, sources: &[&[u8]], result: &[u8]) -> Vec<Proble
         return Vec::new();
     }
     let problem = |(line, message)| Problem { path: path.clone(), line, message };
-    leftover_markers(sources, result).into_iter().map(problem).collect()
+    let mut found = leftover_markers(sources, result);
+    // Markers would only show up again as a syntax error.
+    if let Some(format) = Format::of(path).filter(|_| found.is_empty()) {
+        found
+            .extend(format.new_faults(sources, result).into_iter().map(|it| (it.line, it.fault.to_string())));
+    }
+    found.into_iter().map(problem).collect()
 }
 
 /// One for each block, or part of a block, that the sources do not account for.

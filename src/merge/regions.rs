@@ -24,8 +24,13 @@ pub fn regions<T: Hash + Eq>(tokens: Three<&[T]>, touching: Touching) -> Vec<Reg
     combine(tokens.base.len(), [&differ.hunks(tokens.ours), &differ.hunks(tokens.theirs)], touching)
 }
 
-/// [`regions`], from each side's hunks against a base of `length` tokens.
-pub fn combine(length: usize, sides: [&[Hunk]; 2], touching: Touching) -> Vec<Region> {
+/// The merged sequence, if no region conflicts.
+pub fn merge_tokens<T: Hash + Eq + Copy>(tokens: Three<&[T]>, touching: Touching) -> Option<Vec<T>> {
+    let pick = |region| tokens.zip(region).map(|(tokens, range)| &tokens[range]).pick();
+    Some(regions(tokens, touching).into_iter().map(pick).collect::<Option<Vec<_>>>()?.concat())
+}
+
+fn combine(length: usize, sides: [&[Hunk]; 2], touching: Touching) -> Vec<Region> {
     let mut pending: Vec<(usize, &Hunk)> =
         (0..2).flat_map(|side| sides[side].iter().map(move |hunk| (side, hunk))).collect();
     pending.sort_by_key(|(_, hunk)| (hunk.old.start, hunk.old.end));

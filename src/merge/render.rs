@@ -86,7 +86,12 @@ pub fn with_markers(document: &Document, decisions: &Decisions, sides: &Sides, m
         let whole_lines =
             segment.conflict().is_some_and(|index| document.conflicts[index].form == Form::Lines);
         if let Some(readings) = open.take_if(|_| whole_lines || !parts && ours[..shared].ends_with(b"\n")) {
-            close(&mut out, readings);
+            // A field's frame starts on the line before it, which need not be in the block.
+            let [first, second] = readings.each_ref().map(|text| text.lines_with_terminator());
+            let same = first.zip(second).take_while(|(first, second)| !whole_lines && first == second);
+            let same: usize = same.map(|(line, _)| line.len()).sum();
+            out.extend(&readings[0][..same]);
+            close(&mut out, readings.map(|mut text| text.split_off(same)));
             out.extend(&ours[shared..]);
         }
     }
@@ -216,7 +221,7 @@ fn typed_value(conflict: &Conflict, json: bool, typed: &Bytes, ending: &[u8]) ->
     let sides = [sides.base, sides.ours, sides.theirs];
     // An editor ends the last line, but a value ends inside its line.
     let typed = endings::content(typed);
-    if typed.trim_ascii().is_empty() && sides.contains(&None) {
+    if typed.trim_ascii().is_empty() && sides[1..].contains(&None) {
         return None;
     }
     let is_string = json && sides.into_iter().flatten().any(|side| side.starts_with(b"\""));

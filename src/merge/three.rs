@@ -8,6 +8,17 @@ pub struct Three<T> {
 }
 
 impl<T> Three<T> {
+    pub fn same(value: T) -> Self
+    where
+        T: Copy,
+    {
+        Self { base: value, ours: value, theirs: value }
+    }
+
+    pub fn try_map<U>(self, mut convert: impl FnMut(T) -> Option<U>) -> Option<Three<U>> {
+        Some(Three { base: convert(self.base)?, ours: convert(self.ours)?, theirs: convert(self.theirs)? })
+    }
+
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Three<U> {
         Three { base: convert(self.base), ours: convert(self.ours), theirs: convert(self.theirs) }
     }
