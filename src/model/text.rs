@@ -120,6 +120,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// For plain output, where a tab indents content and can do no harm.
+pub fn visible_keeping_tabs(text: &str) -> String {
+    text.split('\t').map(visible).collect::<Vec<_>>().join("\t")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

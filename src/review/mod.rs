@@ -4,6 +4,7 @@
 mod deliver;
 mod earlier;
 mod error;
+mod export;
 mod journal;
 mod problems;
 mod session;
@@ -13,6 +14,7 @@ mod submission;
 pub use deliver::Settlement;
 pub use earlier::{Earlier, EarlierChoice, Fate, Moved, MovedConflict};
 pub use error::Error;
+pub use export::Export;
 pub use journal::{Journal, JournalError, OpenWrite, SavedReview, Slot, Unsettled};
 pub use problems::{problems, result_of};
 pub use session::{Confirmed, Session};

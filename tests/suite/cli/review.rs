@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tiebreak::merge::{self, Inputs, Place};
 use tiebreak::model::{Bound, ConflictedFile, Decision, Operation, Preview, Sides, Text};
-use tiebreak::review::{Fate, Position, Review};
+use tiebreak::review::{Comment, Error, Export, Fate, Position, Review, Subject, Submission};
 
 /// One conflict per file, each given as path, base, ours and theirs.
 pub fn preview(hash: &str, files: &[(&str, &'static str, &'static str, &'static str)]) -> Arc<Preview> {
@@ -101,6 +101,28 @@ fn a_viewed_mark_clears_when_its_file_changes() {
     assert_eq!((review.is_viewed(&same), review.is_viewed(&changed)), (true, false));
     review.decide([(at(0), Some(Decision::Ours))]);
     assert!(!review.is_viewed(&same));
+}
+
+#[test]
+fn exported_decisions_give_the_same_result_and_notice_tampering() {
+    let review = decided_review();
+    let exported = Export::Decisions.render(&review);
+    let choices = |text: &str| serde_json::from_str::<Submission>(text).unwrap().choices(review.preview());
+    assert_eq!(&choices(&exported).unwrap(), review.choices());
+    assert!(matches!(choices(&exported.replace("\"one\"", "\"evil\"")), Err(Error::ResultDiffers)));
+}
+
+#[test]
+fn text_in_a_markdown_export_stays_text() {
+    let mut review = Review::new(preview("1", &[("a`b\n# x", "a", "b", "c")]));
+    let text = "```\n<img src=x>\r\u{1b}[2J".into();
+    review.comment(Comment { path: "a`b\n# x".into(), on: Subject::Line(3), text });
+    let markdown = Export::Markdown.render(&review);
+    assert!(
+        markdown.ends_with("On `` a`b␊# x ``, line 3:\n\n````\n```\n<img src=x>␍␛[2J\n````\n"),
+        "{markdown}"
+    );
+    assert!(!markdown.contains("\n# x"), "{markdown}");
 }
 
 proptest! {
