@@ -5,8 +5,10 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{CONFIG_PATH, Config, RevertMode, schema};
+use crate::merge::{DataError, Inputs, Place, merge_config};
 use crate::model::{
-    Bound, Choices, DecisionError, ListedDecision, MergeStyle, collect_decisions, list_decisions,
+    Bound, Choices, DecisionError, Document, ListedDecision, MergeStyle, Segment, collect_decisions,
+    list_decisions,
 };
 
 /// What a preview is of.
@@ -101,6 +103,27 @@ pub struct Configs {
     pub base: Config,
     pub ours: Config,
     pub theirs: Config,
+}
+
+impl Configs {
+    /// The merge that the server and its client both work from.
+    pub fn document(&self) -> Result<Document, DataError> {
+        let (ours, theirs) = (self.ours.bytes(), self.theirs.bytes());
+        // When only one side changed it comes through whole, with its own layout and key order.
+        let only = match (self.base == self.ours, self.base == self.theirs) {
+            (true, _) => theirs.clone(),
+            (_, true) => ours.clone(),
+            _ => {
+                let place = Place { path: &CONFIG_PATH.into(), step: None };
+                return merge_config(place, &Inputs { base: Some(self.base.bytes()), ours, theirs });
+            }
+        };
+        Ok(Document {
+            segments: vec![Segment::settled(only)],
+            conflicts: Vec::new(),
+            sources: vec![ours, theirs],
+        })
+    }
 }
 
 /// What an action would do now.
