@@ -1,0 +1,164 @@
+//! Walks over the graph of versions: merge bases, and how far two tips are apart.
+//!
+//! A version's number is above those of its ancestors. So a walk that always takes the highest
+//! number next knows all that reaches a version by the time it gets there, and can stop where the
+//! two histories join, however long the shared part is.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::Scope;
+use crate::server::error::{Error, Result};
+use crate::server::store::args;
+
+const OURS: usize = 1;
+const THEIRS: usize = 2;
+const BOTH: usize = OURS | THEIRS;
+/// Behind a merge base, and so not one itself.
+const SHARED: usize = BOTH | 4;
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    /// 0 is none. The source of a squash counts as a parent here.
+    pub parents: [i64; 2],
+    /// Itself included.
+    pub ancestors: i64,
+}
+
+/// The part of the graph that this request has read.
+#[derive(Default)]
+pub struct Graph {
+    nodes: HashMap<i64, Node>,
+    reads: u32,
+}
+
+/// A walk down from two sides.
+#[derive(Clone, Default)]
+pub struct Walk {
+    /// Who reaches each version that is still to be visited.
+    waiting: BTreeMap<i64, usize>,
+    /// How many of those there are, and how many were visited, by who reaches them.
+    waiting_count: [i64; SHARED + 1],
+    visited_count: [i64; SHARED + 1],
+    bases: Vec<i64>,
+}
+
+pub struct Comparison {
+    /// The best common ancestors, newest first. There are several after a criss-cross.
+    pub bases: Vec<i64>,
+    /// Versions that only theirs has.
+    pub ahead: i64,
+    /// Versions that only ours has.
+    pub behind: i64,
+}
+
+impl Walk {
+    pub fn from_ours(tips: &[i64]) -> Self {
+        let mut walk = Self::default();
+        tips.iter().for_each(|&tip| walk.reach(tip, OURS));
+        walk
+    }
+
+    fn reach(&mut self, number: i64, sides: usize) {
+        let known = self.waiting.entry(number).or_default();
+        self.waiting_count[*known] -= 1;
+        *known |= sides;
+        self.waiting_count[*known] += 1;
+    }
+
+    /// A new base needs a path from each side that passes through no other.
+    fn may_find_a_base(&self) -> bool {
+        self.waiting_count[BOTH] > 0 || self.waiting_count[OURS] > 0 && self.waiting_count[THEIRS] > 0
+    }
+}
+
+impl Scope<'_> {
+    /// Reads its neighbours along with it, and more of them each time, so a long walk takes few queries.
+    pub(super) async fn node(&mut self, number: i64) -> Result<Node> {
+        if !self.graph.nodes.contains_key(&number) {
+            let block = 16 << self.graph.reads.min(8);
+            self.graph.reads += 1;
+            let select = "SELECT number, first_parent, second_parent, ancestors FROM versions \
+                          WHERE agent = $1 AND number <= $2 AND number > $3";
+            let rows: Vec<(i64, i64, i64, i64)> =
+                self.tx.rows(select, args![&self.agent.id, number, number - block]).await?;
+            for (number, first, second, ancestors) in rows {
+                self.graph.nodes.insert(number, Node { parents: [first, second], ancestors });
+            }
+        }
+        let node = self.graph.nodes.get(&number).copied();
+        node.ok_or_else(|| Error::internal(format_args!("version {number} of {} is missing", self.agent.id)))
+    }
+
+    /// Visits the newest waiting version, and returns it with who reaches it.
+    async fn step(&mut self, walk: &mut Walk) -> Result<Option<(i64, usize)>> {
+        let Some((number, sides)) = walk.waiting.pop_last() else { return Ok(None) };
+        walk.waiting_count[sides] -= 1;
+        walk.visited_count[sides] += 1;
+        if sides == BOTH {
+            walk.bases.push(number);
+        }
+        for parent in self.node(number).await?.parents.into_iter().filter(|&parent| parent != 0) {
+            walk.reach(parent, if sides == BOTH { SHARED } else { sides });
+        }
+        Ok(Some((number, sides)))
+    }
+
+    /// Visits all of our side that is newer than `theirs`, and so cannot be its ancestor. Comparing
+    /// many tips with one, newest first, can share this part of the walk.
+    pub(super) async fn descend(&mut self, walk: &mut Walk, theirs: i64) -> Result<()> {
+        while walk.waiting.last_key_value().is_some_and(|(&number, _)| number > theirs) {
+            self.step(walk).await?;
+        }
+        Ok(())
+    }
+
+    async fn meet(&mut self, mut walk: Walk, theirs: i64) -> Result<Walk> {
+        walk.reach(theirs, THEIRS);
+        while walk.may_find_a_base() {
+            self.step(&mut walk).await?;
+        }
+        Ok(walk)
+    }
+
+    pub(super) async fn merge_bases(&mut self, ours: &[i64], theirs: i64) -> Result<Vec<i64>> {
+        Ok(self.meet(Walk::from_ours(ours), theirs).await?.bases)
+    }
+
+    pub(super) async fn compare(&mut self, ours: i64, theirs: i64) -> Result<Comparison> {
+        self.compare_from(Walk::from_ours(&[ours]), ours, theirs).await
+    }
+
+    /// `walk` started from `ours`.
+    pub(super) async fn compare_from(&mut self, walk: Walk, ours: i64, theirs: i64) -> Result<Comparison> {
+        let walk = self.meet(walk, theirs).await?;
+        // The walk has seen all of one side's own versions, and the other side's follow from the totals.
+        let lead = self.node(theirs).await?.ancestors - self.node(ours).await?.ancestors;
+        let behind = match walk.waiting_count[OURS] {
+            0 => walk.visited_count[OURS],
+            _ => walk.visited_count[THEIRS] - lead,
+        };
+        Ok(Comparison { bases: walk.bases, ahead: behind + lead, behind })
+    }
+
+    /// Whether `version` is `tip` or one of its ancestors.
+    pub(super) async fn contains(&mut self, tip: i64, version: i64) -> Result<bool> {
+        let mut walk = Walk::from_ours(&[tip]);
+        self.descend(&mut walk, version).await?;
+        Ok(walk.waiting.contains_key(&version))
+    }
+
+    /// The versions that merging `theirs` would bring to `ours`.
+    pub(super) async fn incoming(&mut self, ours: i64, theirs: i64) -> Result<Vec<i64>> {
+        let mut walk = Walk::from_ours(&[ours]);
+        walk.reach(theirs, THEIRS);
+        let mut incoming = Vec::new();
+        while walk.waiting_count[THEIRS] > 0 {
+            if let Some((number, THEIRS)) = self.step(&mut walk).await? {
+                incoming.push(number);
+            }
+        }
+        Ok(incoming)
+    }
+}
