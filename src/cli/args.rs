@@ -7,6 +7,7 @@ use clap::{Args, Parser, Subcommand};
 use super::connect::Target;
 use super::file::FileArgs;
 use super::recover::RecoverArgs;
+use super::serve::{ServeArgs, TokenCommand};
 use super::setup::SetupCommand;
 use crate::model::{MergeStyle, Operation};
 
@@ -40,6 +41,11 @@ pub enum Command {
     Recover(RecoverArgs),
     /// Try it in a sandbox with conflicts waiting; needs no set-up and touches nothing else
     Demo,
+    /// Run the review service, where a team keeps its agents' configurations
+    Serve(ServeArgs),
+    /// Create, list and revoke the service's tokens, directly in its database
+    #[command(subcommand)]
+    Token(TokenCommand),
     /// Settings for git and jj, shell completions and the manual page
     #[command(subcommand)]
     Setup(SetupCommand),

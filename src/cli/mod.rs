@@ -9,6 +9,7 @@ mod headless;
 mod preview;
 mod recover;
 mod screen;
+mod serve;
 mod settings;
 mod setup;
 
@@ -56,6 +57,8 @@ async fn dispatch(cli: Cli) -> Result<Answer, Failure> {
         Some(Command::File(args)) => file::run(&context, args).await,
         Some(Command::Recover(args)) => recover::run(&context, args).await,
         Some(Command::Demo) => demo::run(&context).await,
+        Some(Command::Serve(args)) => serve::serve(args, cli.json).await,
+        Some(Command::Token(command)) => serve::token(command).await,
         Some(Command::Setup(command)) => setup::run(command),
     }
 }

@@ -47,7 +47,7 @@ pub struct Branch {
     pub created_at: i64,
     /// When the tip last moved.
     pub updated_at: i64,
-    /// Present in a list that was asked for `against` a branch.
+    /// Present when it was asked for `against` another branch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub standing: Option<Standing>,
 }
@@ -68,6 +68,14 @@ pub struct BranchQuery {
     /// Only archived branches, or only the others. All unless given.
     pub archived: Option<bool>,
     /// Adds each branch's `standing` against this one, which takes longer.
+    pub against: Option<String>,
+}
+
+/// The query of `GET /branches/{branch}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct StandingQuery {
+    /// Adds the branch's `standing` against this one.
     pub against: Option<String>,
 }
 

@@ -24,7 +24,7 @@ impl Scope<'_> {
             .await
     }
 
-    pub async fn branch(&mut self, name: &str) -> Result<Branch> {
+    pub(super) async fn branch(&mut self, name: &str) -> Result<Branch> {
         self.branch_if_any(name).await?.ok_or_else(|| {
             Error::new(
                 code::BRANCH_NOT_FOUND,
@@ -41,6 +41,15 @@ impl Scope<'_> {
             code::BRANCH_ARCHIVED,
             "{name} is archived; unarchive it with tiebreak branch update"
         );
+        Ok(branch)
+    }
+
+    pub async fn branch_against(&mut self, name: &str, against: Option<String>) -> Result<Branch> {
+        let mut one = [(self.find(name).await?.number, self.branch(name).await?)];
+        if let Some(against) = against {
+            self.add_standings(&mut one, &against).await?;
+        }
+        let [(_, branch)] = one;
         Ok(branch)
     }
 

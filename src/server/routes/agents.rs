@@ -12,7 +12,7 @@ use crate::server::error::Result;
 use crate::server::page::Window;
 use crate::wire::{
     Agent, Branch, BranchQuery, BranchUpdated, CreateAgent, CreateBranch, Deleted, Page, Paging, PlainWrite,
-    UpdateBranch,
+    StandingQuery, UpdateBranch,
 };
 
 pub fn routes() -> Routes {
@@ -68,10 +68,14 @@ async fn create_branch(Path(path): Path<AgentPath>, write: Write<CreateBranch>) 
 }
 
 /// One branch
-#[utoipa::path(get, path = "/v1/agents/{agent}/branches/{branch}", params(BranchPath),
+#[utoipa::path(get, path = "/v1/agents/{agent}/branches/{branch}", params(BranchPath, StandingQuery),
     responses((status = OK, body = Branch)))]
-async fn get_branch(Path(path): Path<BranchPath>, mut call: Call) -> Result<Json<Branch>> {
-    call.read(&path.agent).await?.branch(&path.branch).await.map(Json)
+async fn get_branch(
+    Path(path): Path<BranchPath>,
+    Query(query): Query<StandingQuery>,
+    mut call: Call,
+) -> Result<Json<Branch>> {
+    call.read(&path.agent).await?.branch_against(&path.branch, query.against).await.map(Json)
 }
 
 /// Change a branch's settings
