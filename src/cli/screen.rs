@@ -30,8 +30,16 @@ pub async fn run(
     require_terminal()?;
     let from = mode.from.as_deref().map(read_submission).transpose()?;
     let settings = context.settings.screen.clone();
-    let launch =
-        ui::Launch { session, operation, message: mode.message, check: mode.check, from, settings, extra };
+    let launch = ui::Launch {
+        session,
+        operation,
+        message: mode.message,
+        reason: None,
+        check: mode.check,
+        from,
+        settings,
+        extra,
+    };
     match ui::run(launch).await.map_err(|error| Failure::refused("screen", error.to_string()))? {
         ui::Exit::Landed(landed) => Ok(landed.into()),
         ui::Exit::Failed(error) => Err(error.into()),

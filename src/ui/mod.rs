@@ -1,11 +1,29 @@
 //! The full screen: one event loop, and a stack of screens on it. `screen` says how to add one.
 
+pub mod canvas;
+pub mod commands;
+pub mod effects;
+pub mod input;
+pub mod keymap;
+pub mod overlays;
+pub mod review;
+pub mod screen;
+pub mod text;
+pub mod theme;
+pub mod widgets;
+
+mod app;
+mod event_loop;
+mod external;
 mod settings;
+mod terminal;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
+pub use event_loop::show;
+pub use external::editor_command;
 pub use settings::Settings;
 
 use crate::backend::{self, Landed};
@@ -16,6 +34,8 @@ pub struct Launch {
     pub session: Session,
     pub operation: Operation,
     pub message: Option<String>,
+    /// Why the write goes around a rule, where the preview takes a reason.
+    pub reason: Option<String>,
     /// A command that must pass on the result before it lands.
     pub check: Option<String>,
     /// Decisions to open with.
@@ -60,6 +80,8 @@ pub enum Error {
 }
 
 /// Reviews one operation, from its preview to its landing.
-pub async fn run(_launch: Launch) -> Result<Exit, Error> {
-    Err(std::io::Error::from(std::io::ErrorKind::Unsupported).into())
+pub async fn run(launch: Launch) -> Result<Exit, Error> {
+    let Launch { session, operation, message, reason, check, from, settings, extra } = launch;
+    let start = review::Start { operation, message, reason, check, from };
+    show(review::Opening::new(session, start), settings, extra).await
 }

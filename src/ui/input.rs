@@ -1,0 +1,127 @@
+//! Reads the terminal on a thread of its own, and keeps the terminal's answers apart from keys.
+
+use std::sync::mpsc as blocking;
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, EventStream, KeyCode, MouseButton, MouseEventKind};
+use futures_util::StreamExt;
+use ratatui::layout::Position;
+use tokio::sync::{mpsc, oneshot};
+
+use super::keymap::Key;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Key(Key),
+    Paste(String),
+    Click(Position),
+    /// Rows down, or up if negative.
+    Wheel(Position, isize),
+    Resize,
+    Background {
+        light: bool,
+    },
+}
+
+/// Input, and when it was read.
+pub type Stamped = (Instant, Input);
+
+/// Reads until it is dropped. Crossterm never returns from reading a terminal that has hung up,
+/// which is why this is a thread that can be left behind, and not a branch of the event loop.
+pub struct Reader {
+    stop: Option<oneshot::Sender<()>>,
+    stopped: blocking::Receiver<()>,
+}
+
+impl Reader {
+    pub fn start(inputs: mpsc::UnboundedSender<Stamped>) -> Self {
+        let (stop, stopping) = oneshot::channel();
+        let (running, stopped) = blocking::channel();
+        let runtime = tokio::runtime::Handle::current();
+        std::thread::spawn(move || {
+            runtime.block_on(async {
+                let mut events = EventStream::new().take_until(stopping);
+                let mut answer = Answer::default();
+                while let Some(Ok(event)) = events.next().await {
+                    if let Some(input) = translate(event).and_then(|input| answer.sift(input)) {
+                        let _ = inputs.send((Instant::now(), input));
+                    }
+                }
+            });
+            drop(running);
+        });
+        Self { stop: Some(stop), stopped }
+    }
+}
+
+impl Drop for Reader {
+    /// Waits for the thread, so that it takes no key meant for whoever has the terminal next.
+    fn drop(&mut self) {
+        self.stop = None;
+        let _ = self.stopped.recv_timeout(Duration::from_millis(250));
+    }
+}
+
+fn translate(event: Event) -> Option<Input> {
+    const WHEEL_ROWS: isize = 3;
+    match event {
+        Event::Key(key) => Some(Input::Key(key.into())),
+        Event::Paste(text) => Some(Input::Paste(text)),
+        Event::Resize(..) => Some(Input::Resize),
+        Event::Mouse(mouse) => {
+            let at = Position::new(mouse.column, mouse.row);
+            match mouse.kind {
+                MouseEventKind::Down(MouseButton::Left) => Some(Input::Click(at)),
+                MouseEventKind::ScrollDown => Some(Input::Wheel(at, WHEEL_ROWS)),
+                MouseEventKind::ScrollUp => Some(Input::Wheel(at, -WHEEL_ROWS)),
+                _ => None,
+            }
+        }
+        Event::FocusGained | Event::FocusLost => None,
+    }
+}
+
+/// The terminal reports its background as `ESC ] 11;rgb:RRRR/GGGG/BBBB ESC \`, which crossterm takes
+/// for keys. Picking it out here means that nothing waits for it, and that it may come at any time.
+#[derive(Default)]
+struct Answer {
+    so_far: Option<String>,
+    after_escape: bool,
+}
+
+impl Answer {
+    fn sift(&mut self, input: Input) -> Option<Input> {
+        const START: &str = "11;rgb";
+        let Input::Key(key) = input else { return Some(input) };
+        // An escape that arrives apart from the next byte is a key of its own, and not that byte's Alt.
+        let escaped = std::mem::replace(&mut self.after_escape, key.code == KeyCode::Esc) || key.alt;
+        let Some(mut text) = self.so_far.take() else {
+            self.so_far = (escaped && key.code == KeyCode::Char(']')).then(String::new);
+            return self.so_far.is_none().then_some(input);
+        };
+        let begun = text.starts_with(START);
+        match key.code {
+            KeyCode::Char('\\') if begun => return is_light(&text).map(|light| Input::Background { light }),
+            KeyCode::Char('g') if key.ctrl => {
+                return is_light(&text).map(|light| Input::Background { light });
+            }
+            KeyCode::Esc if begun => {}
+            KeyCode::Char(next) if begun && (next.is_ascii_hexdigit() || ":/".contains(next)) => {
+                text.push(next)
+            }
+            KeyCode::Char(next) if START.starts_with(&format!("{text}{next}")) => text.push(next),
+            _ => return Some(input),
+        }
+        self.so_far = Some(text);
+        None
+    }
+}
+
+fn is_light(answer: &str) -> Option<bool> {
+    let mut luma = 0.0;
+    for (channel, weight) in answer.split_once(':')?.1.split('/').zip([0.299, 0.587, 0.114]) {
+        let full = 16f64.powi(i32::try_from(channel.len()).ok()?) - 1.0;
+        luma += weight * f64::from(u16::from_str_radix(channel, 16).ok()?) / full;
+    }
+    Some(luma > 0.5)
+}

@@ -1,0 +1,11 @@
+//! Small screens that sit on top of another.
+
+mod help;
+mod notice;
+mod palette;
+mod prompt;
+
+pub use help::Help;
+pub use notice::Notice;
+pub use palette::Palette;
+pub use prompt::Prompt;

@@ -1,0 +1,204 @@
+//! The Conflicts tab: its state, and what it loads behind the conflict on screen.
+
+mod draw;
+mod keys;
+mod picker;
+mod rows;
+mod stage;
+
+use std::collections::HashMap;
+
+use ratatui::layout::Rect;
+
+use self::picker::Picker;
+use self::rows::{Body, InContext};
+use self::stage::{Sheet, Stage};
+use super::desk::Desk;
+use super::{ReviewScreen, View};
+use crate::merge;
+use crate::model::{ConflictId, Decision, Preview, Sides, Suggestion};
+use crate::review::Position;
+use crate::ui::canvas::Canvas;
+use crate::ui::effects::{Effects, Job};
+use crate::ui::screen::{Action, Offers};
+use crate::ui::widgets::{List, Pane, Tint};
+
+/// The panes, in the order in which Tab visits them after the list of files.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Part {
+    Ours,
+    Theirs,
+    Base,
+    #[default]
+    Result,
+    Files,
+}
+
+const PANES: [(Part, &str); 4] =
+    [(Part::Ours, "ours"), (Part::Theirs, "theirs"), (Part::Base, "base"), (Part::Result, "result")];
+
+#[derive(Default)]
+pub struct Conflicts {
+    sheet: Sheet,
+    stage: Option<Stage>,
+    /// The suggestion that the user chose to look at.
+    highlighted: Option<usize>,
+    picker: Option<Picker>,
+    suggestions: HashMap<ConflictId, Vec<Suggestion>>,
+    suggesting: Option<Job>,
+    tracing: Option<Job>,
+    /// The origins of the conflict on screen have been asked for.
+    traced: bool,
+    accepting: Option<Job>,
+
+    focus: Part,
+    show_base: bool,
+    panes: [Pane; 4],
+    files: List,
+    /// The panes go back to the conflict in the next frame.
+    recentre: bool,
+    query: String,
+    /// The row of the last match.
+    found: Option<usize>,
+}
+
+pub fn describe_decision(decision: &Decision, sides: &Sides) -> String {
+    match decision {
+        Decision::Ours => sides.ours.clone(),
+        Decision::Theirs => sides.theirs.clone(),
+        Decision::Base => "the base".into(),
+        Decision::Both => format!("both, {} first", sides.ours),
+        Decision::BothReversed => format!("both, {} first", sides.theirs),
+        Decision::Text { .. } => "new text".into(),
+    }
+}
+
+fn suggest(preview: &Preview, at: Position) -> Option<(ConflictId, Vec<Suggestion>)> {
+    let file = preview.files.get(at.file)?;
+    let id = file.document.conflicts.get(at.conflict)?.id.clone();
+    Some((id, merge::suggest(&file.path, &file.document, at.conflict)))
+}
+
+/// The conflict before or after the one on screen.
+fn neighbour(desk: &Desk, forward: bool) -> Option<Position> {
+    let order = desk.review.order();
+    let index = order.binary_search(&desk.cursor?).ok()?;
+    order.get(index.checked_add_signed(if forward { 1 } else { -1 })?).copied()
+}
+
+impl Conflicts {
+    pub fn is_picking(&self) -> bool {
+        self.picker.is_some()
+    }
+
+    /// Empty until they have been worked out.
+    fn suggestions(&self) -> &[Suggestion] {
+        self.stage
+            .as_ref()
+            .and_then(|stage| self.suggestions.get(&stage.conflict.id))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The suggestion that Enter accepts. A decided conflict has none until the user chooses one.
+    fn highlight(&self, desk: &Desk) -> Option<usize> {
+        self.highlighted.or(desk.review.decision(desk.cursor?).is_none().then_some(0))
+    }
+
+    /// What the result pane shows.
+    fn candidate(&self, desk: &Desk) -> Decision {
+        let suggested = || Some(&self.suggestions().get(self.highlight(desk)?)?.decision);
+        let chosen = || suggested().or_else(|| desk.review.decision(desk.cursor?)).cloned();
+        self.picker.as_ref().map(Picker::decision).or_else(chosen).unwrap_or(Decision::Ours)
+    }
+
+    fn rows<'a>(&'a self, desk: &'a Desk, part: Part) -> Option<InContext<'a>> {
+        let stage = self.stage.as_ref()?;
+        let body = match (part, &self.picker, &desk.typing) {
+            (Part::Ours | Part::Theirs, Some(picker), _) => {
+                Body::Picking(&picker.sides[part as usize], picker.picked(part as usize))
+            }
+            (Part::Ours | Part::Theirs, ..) => Body::Side(&stage.sides[part as usize]),
+            (Part::Base, ..) => Body::Side(&stage.base),
+            (_, _, Some(typing)) => Body::Typing(&typing.editor, &stage.around[0], &stage.around[1]),
+            _ => {
+                let decided =
+                    desk.review.decision(desk.cursor?) == stage.shown.as_ref() && !self.is_picking();
+                let (sign, tint) = if decided { ("✓", Tint::Decided) } else { ("?", Tint::Open) };
+                Body::Marked(&stage.result, stage.result_lines.clone(), sign, tint)
+            }
+        };
+        Some(stage.in_context(&self.sheet, &desk.review.choices().decisions, body))
+    }
+
+    /// For this conflict and those that a key leads to, so that they are ready when it does.
+    fn load_suggestions(&mut self, desk: &Desk, at: Position, effects: &mut Effects) {
+        let near = [Some(at), desk.review.next_undecided(at), neighbour(desk, true), neighbour(desk, false)];
+        let is_missing = |at: &Position| {
+            desk.review.conflict(*at).is_some_and(|it| !self.suggestions.contains_key(&it.id))
+        };
+        let Some(at) = near.into_iter().flatten().find(is_missing) else { return };
+        let preview = desk.review.preview().clone();
+        self.suggesting = Some(effects.compute(
+            move |_| suggest(&preview, at),
+            |screen: &mut ReviewScreen, found, _| {
+                let this = &mut screen.views.conflicts;
+                this.suggesting = None;
+                this.suggestions.extend(found);
+            },
+        ));
+    }
+
+    /// One at a time, so that a held key starts no more work than it can see the end of.
+    fn load_origins(&mut self, desk: &Desk, at: Position, id: ConflictId, effects: &mut Effects) {
+        self.traced = true;
+        let plan = desk.plan.clone();
+        let work = async move |_| plan.origins(at.file, at.conflict).await;
+        self.tracing = Some(effects.run(work, move |screen: &mut ReviewScreen, origins, _| {
+            let this = &mut screen.views.conflicts;
+            this.tracing = None;
+            if let Some(stage) = this.stage.as_mut().filter(|stage| stage.conflict.id == id) {
+                stage.origins = origins.unwrap_or_default();
+            }
+        }));
+    }
+}
+
+impl View for Conflicts {
+    fn offer(&self, desk: &Desk, offers: &mut Offers) {
+        self.offer_keys(desk, offers);
+    }
+
+    fn act(&mut self, desk: &mut Desk, action: Action, effects: &mut Effects) {
+        self.act_on(desk, action, effects);
+    }
+
+    fn draw(&mut self, desk: &Desk, canvas: &mut Canvas, area: Rect) {
+        self.draw_all(desk, canvas, area);
+    }
+
+    fn prepare(&mut self, desk: &mut Desk, effects: &mut Effects) {
+        let Some((at, conflict)) = desk.cursor.and_then(|at| Some((at, desk.review.conflict(at)?))) else {
+            return;
+        };
+        let document = &desk.review.preview().files[at.file].document;
+        let same_conflict = self.stage.as_ref().is_some_and(|stage| stage.conflict.id == conflict.id);
+        if self.sheet.update(document, &desk.review.choices().decisions, desk.revision) || !same_conflict {
+            let before = std::mem::replace(&mut self.stage, Stage::new(&self.sheet, at.conflict, effects));
+            match (before, &mut self.stage) {
+                (Some(before), Some(stage)) if same_conflict => stage.origins = before.origins,
+                _ => (self.highlighted, self.picker, self.found, self.traced) = (None, None, None, false),
+            }
+            (self.files.selected, self.recentre) = (at.file, true);
+        }
+        let candidate = self.candidate(desk);
+        if self.stage.as_mut().is_some_and(|stage| stage.show(document, candidate)) && !self.is_picking() {
+            self.recentre = true;
+        }
+        if self.suggesting.is_none() {
+            self.load_suggestions(desk, at, effects);
+        }
+        if self.tracing.is_none() && !self.traced {
+            self.load_origins(desk, at, conflict.id.clone(), effects);
+        }
+    }
+}

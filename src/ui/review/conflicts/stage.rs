@@ -1,0 +1,200 @@
+//! The conflict on screen, laid out as whole lines in its file.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::rows::{Body, Excerpt, InContext, is_small};
+use crate::backend::Origins;
+use crate::merge;
+use crate::model::{Comma, Conflict, ConflictKind, Decision, Decisions, Document, Form, Take};
+use crate::ui::effects::{Effects, Job};
+use crate::ui::review::ReviewScreen;
+use crate::ui::text::diff::Diff;
+use crate::ui::text::lines::count_newlines;
+use crate::ui::text::rope::Rope;
+
+/// How much of its line shows on each side of a conflict that lies inside one.
+const NEIGHBOURHOOD: usize = 160;
+
+/// A file as its decisions leave it, with the target's side standing in where there is none yet.
+#[derive(Default)]
+pub struct Sheet {
+    pub document: Arc<Document>,
+    revision: u64,
+    rope: Rope,
+    /// Each conflict's piece of the rope.
+    pieces: Vec<usize>,
+}
+
+impl Sheet {
+    /// Returns whether anything may have changed.
+    pub fn update(&mut self, document: &Arc<Document>, decisions: &Decisions, revision: u64) -> bool {
+        if !Arc::ptr_eq(&self.document, document) {
+            let pieces =
+                document.segments.iter().enumerate().filter_map(|(at, it)| it.conflict().map(|_| at));
+            *self = Self { document: document.clone(), pieces: pieces.collect(), ..Self::default() };
+        } else if self.revision == revision {
+            return false;
+        }
+        self.revision = revision;
+        let decide =
+            |index: usize| decisions.get(&document.conflicts[index].id).cloned().unwrap_or(Decision::Ours);
+        self.rope.update(merge::pieces(document, decide));
+        true
+    }
+}
+
+pub struct Stage {
+    pub conflict: Conflict,
+    pub index: usize,
+    /// What precedes and follows the conflict on its first and last line.
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    /// The same, with a field's key and comma: all that an editor does not hold.
+    pub around: [Vec<u8>; 2],
+    replaced: Range<usize>,
+    lines: usize,
+    /// Ours and theirs.
+    pub sides: [Excerpt; 2],
+    pub base: Excerpt,
+    base_text: Bytes,
+    pub result: Excerpt,
+    /// The result's lines that hold the conflict's own text.
+    pub result_lines: Range<usize>,
+    /// What the result shows.
+    pub shown: Option<Decision>,
+    pub origins: Origins,
+    pub comparing: Option<Job>,
+}
+
+impl Stage {
+    pub fn new(sheet: &Sheet, index: usize, effects: &mut Effects) -> Option<Self> {
+        let conflict = sheet.document.conflicts.get(index)?.clone();
+        let (rope, piece) = (&sheet.rope, sheet.pieces.get(index).copied().unwrap_or_default());
+        let head = rope.head(piece, NEIGHBOURHOOD);
+        let ends_in_line = [&conflict.base, &conflict.ours, &conflict.theirs].into_iter().any(|side| {
+            side.as_ref().and_then(|text| text.last()).map_or(!head.is_empty(), |last| *last != b'\n')
+        });
+        let ends_in_line = ends_in_line || matches!(conflict.form, Form::Value(_));
+        let mut stage = Self {
+            index,
+            head,
+            around: Default::default(),
+            tail: if ends_in_line { rope.tail(piece, NEIGHBOURHOOD) } else { Vec::new() },
+            replaced: rope.first_line(piece)..rope.first_line(piece + 1) + usize::from(ends_in_line),
+            lines: rope.count(),
+            sides: Default::default(),
+            base: Excerpt::default(),
+            base_text: Bytes::new(),
+            result: Excerpt::default(),
+            result_lines: 0..0,
+            shown: None,
+            origins: Origins::default(),
+            comparing: None,
+            conflict,
+        };
+        stage.around = match &stage.conflict.form {
+            Form::Value(frame) => {
+                let comma: &[u8] = if frame.comma == Comma::Never { b"" } else { b"," };
+                [[&stage.head[..], &frame.before].concat(), [comma, &frame.after, &stage.tail].concat()]
+            }
+            _ => [stage.head.clone(), stage.tail.clone()],
+        };
+        stage.compare_sides(effects);
+        Some(stage)
+    }
+
+    pub fn is_described(&self) -> bool {
+        !self.conflict.allows(Take::Text)
+    }
+
+    /// A side, or typed text, with all that shares its lines.
+    fn framed(&self, text: Option<&Bytes>) -> Bytes {
+        match text {
+            Some(text) if self.around.iter().all(Vec::is_empty) => text.clone(),
+            Some(text) => [&self.around[0][..], text, &self.around[1]].concat().into(),
+            None => [&self.head[..], &self.tail].concat().into(),
+        }
+    }
+
+    fn remark(&self, text: Option<&Bytes>) -> Option<&'static str> {
+        match text {
+            Some(text) if !text.is_empty() => None,
+            _ if matches!(self.conflict.form, Form::Value(_)) => Some("(no such field)"),
+            None if self.conflict.kind != ConflictKind::Content => Some("(no such file)"),
+            _ => Some("(no lines)"),
+        }
+    }
+
+    /// What a text is compared with. Descriptions are not compared.
+    fn against(&self, text: &Bytes) -> Bytes {
+        if self.is_described() { text.clone() } else { self.base_text.clone() }
+    }
+
+    fn compare_sides(&mut self, effects: &mut Effects) {
+        let Conflict { base, ours, theirs, .. } = self.conflict.clone();
+        self.base_text = self.framed(base.as_ref());
+        let base_lines = Diff::rough(Bytes::new(), self.base_text.clone());
+        self.base = Excerpt::of_changes(base_lines).or_remark(self.remark(base.as_ref()));
+        let texts = [ours, theirs].map(|side| {
+            let text = self.framed(side.as_ref());
+            (self.against(&text), text, self.remark(side.as_ref()))
+        });
+        let small = texts.iter().all(|(base, text, _)| is_small(base) && is_small(text));
+        let compare = move |diff: fn(Bytes, Bytes) -> Diff| {
+            texts.clone().map(|(base, text, remark)| Excerpt::of_changes(diff(base, text)).or_remark(remark))
+        };
+        if small {
+            return self.sides = compare(Diff::new);
+        }
+        self.sides = compare(|_, text| Diff::rough(Bytes::new(), text));
+        self.comparing = Some(effects.compute(
+            move |_| compare(Diff::new),
+            |screen: &mut ReviewScreen, sides, _| {
+                let view = &mut screen.views.conflicts;
+                if let Some(stage) = &mut view.stage {
+                    (stage.sides, stage.comparing, view.recentre) = (sides, None, true);
+                }
+            },
+        ));
+    }
+
+    /// Returns whether that is a change.
+    pub fn show(&mut self, document: &Document, decision: Decision) -> bool {
+        if self.shown.as_ref() == Some(&decision) {
+            return false;
+        }
+        let chosen =
+            Some(merge::decided_text(document, self.index, &decision)).filter(|text| !text.is_empty());
+        let text = self.framed(chosen.as_ref());
+        let first = match &self.conflict.form {
+            Form::Value(frame) => count_newlines(&frame.before),
+            _ => 0,
+        };
+        let lines =
+            chosen.as_ref().map_or(0, |text| count_newlines(text) + usize::from(!text.ends_with(b"\n")));
+        self.result_lines = first..first + lines;
+        self.result = Excerpt::of_text(self.against(&text), text).or_remark(self.remark(chosen.as_ref()));
+        self.shown = Some(decision);
+        true
+    }
+
+    pub fn in_context<'a>(
+        &self,
+        sheet: &'a Sheet,
+        decisions: &'a Decisions,
+        body: Body<'a>,
+    ) -> InContext<'a> {
+        InContext {
+            rope: &sheet.rope,
+            document: &sheet.document,
+            decisions,
+            replaced: self.replaced.clone(),
+            lines: self.lines,
+            described: self.is_described(),
+            body,
+        }
+    }
+}

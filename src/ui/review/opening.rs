@@ -1,0 +1,179 @@
+//! The screen while the first preview loads.
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::desk::Desk;
+use super::saver::Saver;
+use super::{ReviewScreen, Views, header};
+use crate::backend::{self, Observer, Plan};
+use crate::model::Operation;
+use crate::review::{self, Moved, Review, Session, Submission};
+use crate::ui::Exit;
+use crate::ui::canvas::{Canvas, take_top};
+use crate::ui::commands::Command;
+use crate::ui::effects::{Effects, Job};
+use crate::ui::overlays::Notice;
+use crate::ui::screen::{Action, Offers, Screen};
+use crate::ui::widgets::{Page, Scroll};
+
+/// What to review.
+#[derive(Clone)]
+pub struct Start {
+    pub operation: Operation,
+    pub message: Option<String>,
+    pub reason: Option<String>,
+    pub check: Option<String>,
+    pub from: Option<Submission>,
+}
+
+impl Start {
+    /// The review that this one leads to. Only the check carries over.
+    pub fn then(&self, operation: Operation) -> Self {
+        Self { operation, message: None, reason: None, check: self.check.clone(), from: None }
+    }
+}
+
+/// Loads a preview, and then makes way for its review.
+pub struct Opening {
+    session: Session,
+    start: Start,
+    /// What led here, shown once the review is open.
+    preface: Option<String>,
+    loading: Option<Job>,
+    /// A refusal that names something else to try.
+    refusal: Option<backend::Error>,
+}
+
+struct Opened {
+    plan: Arc<dyn Plan>,
+    review: Review,
+    saver: Saver,
+    moved: Option<Moved>,
+    unsettled: usize,
+    warning: Option<String>,
+}
+
+async fn open(session: Session, start: Start, observer: Observer) -> backend::Result<Opened> {
+    let plan = session.backend.plan(&start.operation, &observer).await?;
+    backend::blocking(move || {
+        let (preview, location) = (plan.preview().clone(), session.backend.location());
+        let message = start.message.or_else(|| start.from.as_ref()?.message.clone());
+        let adopted =
+            start.from.map(|from| from.choices(&preview)).transpose().map_err(|error| match error {
+                review::Error::Backend(error) => error,
+                other => backend::Error::refused(other.code(), other.to_string()),
+            })?;
+        if start.check.is_some() && !preview.abilities.check {
+            return Err(backend::Error::unsupported("--check"));
+        }
+        let slot = session.journal.slot(location.clone(), preview.operation.clone());
+        let saved = slot.as_ref().map_or(Ok(None), |slot| slot.load());
+        let warning = saved.as_ref().err().map(ToString::to_string);
+        let (mut review, moved) = match saved {
+            Ok(Some(saved)) => Review::reopen(preview, saved),
+            _ => (Review::new(preview), None),
+        };
+        let moved = moved.filter(|_| adopted.is_none());
+        adopted.into_iter().for_each(|choices| review.adopt(choices));
+        message.into_iter().for_each(|message| review.set_message(message));
+        let writes = session.journal.unsettled().into_iter().flatten();
+        let unsettled = writes.filter(|write| write.location == location).count();
+        Ok(Opened { plan, review, saver: Saver::new(slot), moved, unsettled, warning })
+    })
+    .await
+}
+
+impl Opening {
+    pub fn new(session: Session, start: Start) -> Self {
+        Self { session, start, preface: None, loading: None, refusal: None }
+    }
+
+    /// Takes the place of the screen that asks, and says why.
+    pub(super) fn lead_on(session: &Session, start: Start, why: String, effects: &mut Effects) {
+        effects.open(Self { preface: Some(why), ..Self::new(session.clone(), start) });
+        effects.close();
+        effects.discard_input();
+    }
+
+    fn loaded(&mut self, opened: backend::Result<Opened>, effects: &mut Effects) {
+        effects.discard_input();
+        let opened = match opened {
+            Ok(opened) => opened,
+            Err(backend::Error::Stale { code, message, instead: Some(next) })
+                if *next != self.start.operation =>
+            {
+                return Self::lead_on(
+                    &self.session,
+                    self.start.then(*next),
+                    format!("{code}: {message}"),
+                    effects,
+                );
+            }
+            Err(error @ backend::Error::Refused { instead: Some(_), .. }) => {
+                return self.refusal = Some(error);
+            }
+            Err(error) => return effects.fail(error),
+        };
+        let desk =
+            Desk::new(self.session.clone(), self.start.clone(), opened.plan, opened.review, opened.saver);
+        let mut screen = ReviewScreen { desk, views: Views::default() };
+        screen.desk.unsettled = opened.unsettled;
+        screen.desk.preface = self.preface.take();
+        opened.moved.into_iter().for_each(|moved| screen.show_moved(moved));
+        effects.open(screen);
+        effects.close();
+        if let Some(warning) = opened.warning {
+            effects.open(Notice::new("The saved review could not be opened", warning));
+        }
+    }
+}
+
+impl Screen for Opening {
+    fn offer(&self, offers: &mut Offers) {
+        if let Some(next) = self.refusal.as_ref().and_then(backend::Error::instead) {
+            offers.hint(&[Command::Accept], next.name());
+        }
+        offers.hint(&[Command::Back], "cancel");
+    }
+
+    fn act(&mut self, action: Action, effects: &mut Effects) {
+        match (action, self.refusal.as_ref().and_then(backend::Error::instead)) {
+            (Action::Run(Command::Accept), Some(next)) => {
+                *self = Self::new(self.session.clone(), self.start.then(next.clone()));
+            }
+            (Action::Run(Command::Back), _) => effects.close(),
+            _ => {}
+        }
+    }
+
+    fn prepare(&mut self, effects: &mut Effects) {
+        if self.loading.is_none() {
+            let (session, start) = (self.session.clone(), self.start.clone());
+            self.loading = Some(effects.run(|observer| open(session, start, observer), Self::loaded));
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
+        let name = header::badge(canvas, self.start.operation.name());
+        canvas.line(take_top(&mut area, 2), name);
+        let area = header::column(area);
+        let mut page = Page::new(area.width);
+        if let Some(refusal) = &self.refusal {
+            page.text(&refusal.to_string(), canvas.theme.warning);
+            page.gap();
+            let next = refusal.instead().map(Operation::command_line).unwrap_or_default();
+            page.choice(canvas, Command::Accept, &format!("Review this instead: {next}"));
+        } else {
+            page.line(vec![canvas.spinner(), Span::styled(" Working out the preview", canvas.theme.dim)]);
+            page.text(&self.loading.as_ref().and_then(Job::note).unwrap_or_default(), canvas.theme.warning);
+        }
+        page.draw(canvas, area, &mut Scroll::default());
+    }
+
+    fn leave(&mut self) -> Option<Exit> {
+        Some(self.refusal.take().map_or(Exit::Quit { saved: false }, Exit::Failed))
+    }
+}

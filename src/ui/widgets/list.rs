@@ -1,0 +1,74 @@
+//! A list with one item selected, of which only the visible rows are ever built.
+
+use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::visible;
+use crate::ui::canvas::{Canvas, Heading, take_left};
+use crate::ui::screen::{Action, Spot};
+
+#[derive(Default)]
+pub struct List {
+    pub selected: usize,
+    top: usize,
+    height: usize,
+}
+
+impl List {
+    /// Follows a movement or a click on the list called `name`. Returns whether it was one.
+    pub fn act(&mut self, action: Action, name: &str, count: usize) -> bool {
+        let selected = match (action, action.rows(self.height)) {
+            (Action::Click(spot), _) if spot.name == name => spot.index,
+            (Action::Wheel(_, rows), _) => self.selected.saturating_add_signed(rows.signum()),
+            (_, Some(rows)) => self.selected.saturating_add_signed(rows),
+            _ => return false,
+        };
+        self.selected = selected.min(count.saturating_sub(1));
+        true
+    }
+
+    pub fn draw(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        name: &'static str,
+        count: usize,
+        mut draw_item: impl FnMut(&mut Canvas, Rect, usize),
+    ) {
+        self.height = area.height.into();
+        self.selected = self.selected.min(count.saturating_sub(1));
+        let lowest = (self.selected + 1).saturating_sub(self.height);
+        self.top = self.top.min(self.selected).max(lowest).min(count.saturating_sub(self.height));
+        for (mut row, index) in area.rows().zip(self.top..count) {
+            canvas.target(row, Action::Click(Spot::new(name, index)));
+            if index == self.selected {
+                canvas.fill(row, canvas.theme.selected);
+            }
+            canvas.put(&mut row, if index == self.selected { "▸" } else { " " });
+            draw_item(canvas, row, index);
+        }
+    }
+}
+
+/// Drops leading folders until the path fits, since its end says the most.
+pub fn shorten_path(path: &str, width: usize) -> String {
+    if visible(path).width() <= width {
+        return path.into();
+    }
+    let mut tails = path.match_indices('/').map(|(at, _)| format!("…{}", &path[at..]));
+    let name = || path.rsplit('/').next().unwrap_or(path).into();
+    tails.find(|tail| visible(tail).width() <= width).unwrap_or_else(name)
+}
+
+/// The name of the list in a [`sidebar`].
+pub const FILES: &str = "files";
+
+/// Takes a panel for files off the left of `area`. A narrow window has it only while it has the focus.
+pub fn sidebar(canvas: &mut Canvas, area: &mut Rect, focused: bool) -> Option<Rect> {
+    if area.width < 120 && !focused {
+        return None;
+    }
+    let place = take_left(area, (area.width / 6).clamp(26, 40));
+    take_left(area, canvas.is_compact().into());
+    Some(canvas.panel(place, Heading { focused, ..Heading::new("Files") }))
+}

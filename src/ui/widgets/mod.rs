@@ -1,0 +1,15 @@
+//! Parts that any screen can use.
+
+mod diff_view;
+mod field;
+mod list;
+mod page;
+mod pane;
+mod row;
+
+pub use diff_view::{DiffView, Note, load_diff};
+pub use field::{EditorRows, draw_field};
+pub use list::{FILES, List, shorten_path, sidebar};
+pub use page::{Page, Scroll, describe_version};
+pub use pane::{Goal, Pane, Showing};
+pub use row::{Row, Rows, Tint, find, find_row};
