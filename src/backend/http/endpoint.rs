@@ -138,12 +138,7 @@ impl Endpoint {
     /// Off the async threads, since loading the system's certificates reads many files.
     pub(super) async fn client(self: Arc<Self>) -> Result<reqwest::Client> {
         blocking(move || {
-            // Fails only if a provider is installed already, which serves as well.
-            #[expect(
-                deprecated,
-                reason = "ring has no post-quantum key exchange, but is the provider that sqlx links"
-            )]
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            install_tls_provider();
             let mut builder = reqwest::Client::builder()
                 .user_agent(concat!("tiebreak/", env!("CARGO_PKG_VERSION")))
                 .default_headers(self.headers.clone())
@@ -166,6 +161,16 @@ impl Endpoint {
         })
         .await
     }
+}
+
+/// reqwest panics without one.
+pub fn install_tls_provider() {
+    // Fails only if a provider is installed already, which serves as well.
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but is the provider that sqlx links"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// No message repeats the address, which may hold a password.

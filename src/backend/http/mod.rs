@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep};
 
 use self::attempt::{Effect, Fault};
-pub use self::endpoint::{Endpoint, Options, Token};
+pub use self::endpoint::{Endpoint, Options, Token, install_tls_provider};
 pub use self::request::{Kind, Method, Request};
 use super::{Error, Observer, Result};
 

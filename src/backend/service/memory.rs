@@ -1,0 +1,101 @@
+//! Small facts that outlive a run, such as which version this client last showed.
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::api::Api;
+use crate::backend::{Error, Result};
+use crate::model::Hasher;
+
+const FORMAT: u32 = 1;
+
+/// One file for each fact, replaced whole, so that several copies need no lock. A file is named by
+/// the hash of its key.
+#[derive(Clone, Debug)]
+pub struct Memory {
+    dir: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    value: String,
+}
+
+impl Memory {
+    pub fn at(state_dir: PathBuf) -> Self {
+        Self { dir: state_dir.join("seen") }
+    }
+
+    fn path(&self, key: &[&str]) -> PathBuf {
+        self.dir.join(key.iter().fold(Hasher::new(), Hasher::with).finish() + ".json")
+    }
+
+    pub fn recall(&self, key: &[&str]) -> Result<Option<String>> {
+        let path = self.path(key);
+        let unusable = |cause: String| Error::refused("state", format!("{}: {cause}", path.display()));
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other.map_err(|error| unusable(format!("{error}; check its permissions")))?,
+        };
+        match serde_json::from_slice(&bytes) {
+            Ok(Record { format: FORMAT, value }) => Ok(Some(value)),
+            _ => Err(unusable("it is damaged, or from a newer tiebreak; remove it, or upgrade".into())),
+        }
+    }
+
+    pub fn remember(&self, key: &[&str], value: &str) -> Result<()> {
+        if self.recall(key).is_ok_and(|known| known.as_deref() == Some(value)) {
+            return Ok(());
+        }
+        let write = || -> io::Result<()> {
+            DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
+            let mut file = NamedTempFile::new_in(&self.dir)?;
+            file.write_all(&serde_json::to_vec(&Record { format: FORMAT, value: value.into() })?)?;
+            file.as_file().sync_all()?;
+            file.persist(self.path(key))?;
+            Ok(())
+        };
+        write().map_err(|error| {
+            let dir = self.dir.display();
+            Error::refused(
+                "state",
+                format!("cannot write in {dir}: {error}; set XDG_STATE_HOME to a writable folder"),
+            )
+        })
+    }
+}
+
+/// What the user may have a copy of, for one branch.
+#[derive(Clone, Copy)]
+pub enum Seen {
+    /// The id of the version last shown.
+    Version,
+    /// The hash of the draft last shown or saved.
+    Draft,
+}
+
+impl Api {
+    /// The agent's id, unlike its name or the server's address, means the same agent for good.
+    async fn key<'a>(&'a self, seen: Seen, branch: &'a str) -> Result<[&'a str; 4]> {
+        let (identity, agent) = tokio::try_join!(self.identity(), self.agent_id())?;
+        let fact = match seen {
+            Seen::Version => "version",
+            Seen::Draft => "draft",
+        };
+        Ok([fact, agent, &identity.user, branch])
+    }
+
+    pub async fn recall(&self, seen: Seen, branch: &str) -> Result<Option<String>> {
+        self.service.memory.recall(&self.key(seen, branch).await?)
+    }
+
+    pub async fn remember(&self, seen: Seen, branch: &str, value: &str) -> Result<()> {
+        self.service.memory.remember(&self.key(seen, branch).await?, value)
+    }
+}

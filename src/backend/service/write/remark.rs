@@ -1,0 +1,122 @@
+//! What reviewers write on a proposal: verdicts and comments.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use super::proposal::{reported, standing, stands};
+use super::{Expectation, Expected, Sent, Writer, applied, with_field};
+use crate::backend::http::{Method, Response};
+use crate::backend::{Intent, Landed, Result, Verdict};
+use crate::model::Anchor;
+use crate::wire;
+
+#[derive(Serialize, Deserialize)]
+pub struct NewReview {
+    id: String,
+    verdict: wire::Verdict,
+    result_hash: String,
+    message: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NewComment {
+    id: String,
+    /// The number of the last comment before it.
+    after: i64,
+    text: String,
+}
+
+impl Writer {
+    pub fn review(
+        self,
+        id: &str,
+        verdict: wire::Verdict,
+        result_hash: String,
+        message: Option<String>,
+    ) -> Result<Intent> {
+        let expected =
+            NewReview { id: id.into(), verdict, result_hash: result_hash.clone(), message: message.clone() };
+        let body = wire::CreateReview { transaction_id: self.transaction_id, verdict, result_hash, message };
+        let request = self.api.request(Method::Post, &["proposals", id, "reviews"])?.json(&body)?;
+        let verb = if verdict == wire::Verdict::Approve { "approve" } else { "request changes to" };
+        self.finish(format!("{verb} proposal {id}"), request, Expected::Review(expected))
+    }
+
+    pub(super) async fn comment(
+        self,
+        id: String,
+        text: String,
+        anchor: Anchor,
+        revision: Option<u32>,
+    ) -> Result<Intent> {
+        let path = ["proposals", &id, "comments"];
+        let after = self.api.all::<wire::Comment>(&path).await?.last().map_or(0, |comment| comment.number);
+        let anchor = wire::Anchor { field: anchor.field, line: anchor.line, conflict_id: anchor.conflict };
+        let body =
+            wire::CreateComment { transaction_id: self.transaction_id, text: text.clone(), anchor, revision };
+        let request = self.api.request(Method::Post, &path)?.json(&body)?;
+        self.finish(
+            format!("comment on proposal {id}"),
+            request,
+            Expected::Comment(NewComment { id, after, text }),
+        )
+    }
+}
+
+impl NewReview {
+    fn landed(&self, proposal: wire::Proposal) -> Landed {
+        reported(
+            if self.verdict == wire::Verdict::Approve { "Approved" } else { "Requested changes to" },
+            proposal,
+        )
+    }
+}
+
+#[async_trait]
+impl Expectation for NewReview {
+    async fn report(&self, sent: &Sent, answer: &Response) -> Result<Landed> {
+        Ok(self.landed(sent.decode(answer)?))
+    }
+
+    /// A user's last review is the one that counts.
+    async fn find(&self, sent: &Sent) -> Result<Verdict> {
+        let wire::ProposalDetail { proposal, reviews, .. } = sent.api.proposal(&self.id).await?;
+        let is_this = |review: &wire::Review| {
+            review.verdict == self.verdict
+                && review.result_hash == self.result_hash
+                && review.message == self.message
+        };
+        Ok(if reviews.iter().rfind(|review| review.author == sent.user).is_some_and(is_this) {
+            Verdict::Landed(self.landed(proposal))
+        } else if stands(&proposal, &self.result_hash) {
+            Verdict::NotYet(format!("proposal {} does not have this review", self.id))
+        } else {
+            Verdict::Overtaken(standing(proposal))
+        })
+    }
+}
+
+impl NewComment {
+    fn landed(&self) -> Landed {
+        with_field(applied(format!("Commented on proposal {}", self.id)), "id", &*self.id)
+    }
+}
+
+#[async_trait]
+impl Expectation for NewComment {
+    async fn report(&self, sent: &Sent, answer: &Response) -> Result<Landed> {
+        sent.decode(answer).map(|wire::Comment { .. }| self.landed())
+    }
+
+    async fn find(&self, sent: &Sent) -> Result<Verdict> {
+        let comments = sent.api.all::<wire::Comment>(&["proposals", &self.id, "comments"]).await?;
+        let is_this = |comment: &wire::Comment| {
+            comment.number > self.after && comment.author == sent.user && comment.text == self.text
+        };
+        Ok(if comments.iter().any(is_this) {
+            Verdict::Landed(self.landed())
+        } else {
+            Verdict::NotYet(format!("proposal {} does not have this comment", self.id))
+        })
+    }
+}
