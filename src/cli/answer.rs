@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use crate::backend::{self, Landed, Next, Observe, Observer};
-use crate::model::{DecisionError, is_hidden, visible};
+use crate::model::{DecisionError, is_hidden, visible, visible_keeping_tabs};
 use crate::review::{self, JournalError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub enum Exit {
 pub struct Answer {
     json: String,
     lines: Vec<String>,
+    /// Printed in place of the lines.
+    document: Option<String>,
     exit: Exit,
 }
 
@@ -33,7 +35,21 @@ impl Answer {
     /// Each of `lines` is printed as one line, whatever it holds.
     pub fn new(json: &impl Serialize, lines: Vec<String>) -> Self {
         // Fails only on a map whose keys are not strings, which no answer has.
-        Self { json: serde_json::to_string(json).unwrap_or_default(), lines, exit: Exit::Done }
+        Self {
+            json: serde_json::to_string(json).unwrap_or_default(),
+            lines,
+            document: None,
+            exit: Exit::Done,
+        }
+    }
+
+    /// For text that is meant to be saved: a file or a pipe gets its exact bytes.
+    pub fn document(json: &impl Serialize, text: String) -> Self {
+        if io::stdout().is_terminal() {
+            return Self::new(json, text.lines().map(String::from).collect());
+        }
+        let ending = if text.ends_with('\n') { "" } else { "\n" };
+        Self { document: Some(text + ending), ..Self::new(json, Vec::new()) }
     }
 
     pub fn exiting(self, exit: Exit) -> Self {
@@ -46,7 +62,11 @@ impl Answer {
     }
 
     pub fn print(self, json: bool) -> Exit {
-        let text = if json { json_line(&self.json) } else { safe_lines(&self.lines) };
+        let text = if json {
+            json_line(&self.json)
+        } else {
+            self.document.unwrap_or_else(|| safe_lines(&self.lines))
+        };
         match io::stdout().write_all(text.as_bytes()) {
             // The reader has seen enough. What was done stays done, so the exit code stays too.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -149,7 +169,11 @@ impl From<backend::Error> for Failure {
             backend::Error::Unknown { .. } => failure(Exit::Unknown),
         };
         match error.instead() {
-            Some(operation) => failure.with("next", operation.command_line().into(), []),
+            Some(operation) => failure.with(
+                "next",
+                operation.command_line().into(),
+                [format!("Next: {}", operation.command_line())],
+            ),
             None => failure,
         }
     }
@@ -182,9 +206,8 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "tiebreak: {}", visible(message));
 }
 
-/// Tabs stay, since they indent content and cannot do harm.
 fn safe_lines(lines: &[String]) -> String {
-    lines.iter().map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n").collect()
+    lines.iter().map(|line| visible_keeping_tabs(line) + "\n").collect()
 }
 
 /// JSON escapes only the first 32 control characters by itself. The others can occur only in strings.

@@ -5,11 +5,17 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use super::connect::Target;
+use super::deploy::DeployArgs;
+use super::draft::DraftCommand;
 use super::file::FileArgs;
+use super::history::HistoryCommand;
+use super::manage::{AgentCommand, BranchCommand};
+use super::proposal::ProposalCommand;
 use super::recover::RecoverArgs;
 use super::serve::{ServeArgs, TokenCommand};
 use super::setup::SetupCommand;
-use crate::model::{MergeStyle, Operation};
+use crate::model::{MergeStyle, Operation, RevertMode};
+use crate::review::Export;
 
 const EXIT_CODES: &str = "\
 With no command: the conflicts that git has stopped on.
@@ -35,6 +41,22 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Review(ReviewCommand),
+    /// Show the split of traffic between branches, or preview and replace it
+    Deploy(DeployArgs),
+    /// Have a merge or a draft reviewed before it lands
+    #[command(subcommand)]
+    Proposal(ProposalCommand),
+    #[command(flatten)]
+    History(HistoryCommand),
+    /// Save, show, edit or discard your unpublished work on a branch
+    #[command(subcommand)]
+    Draft(DraftCommand),
+    /// Create, list and update branches
+    #[command(subcommand)]
+    Branch(BranchCommand),
+    /// Create, list and delete a service's agents
+    #[command(subcommand)]
+    Agent(AgentCommand),
     /// Merge three files, for git mergetool, a git merge driver or jj resolve
     File(FileArgs),
     /// Settle writes whose outcome is unknown, and finish or undo a landing that was killed
@@ -61,15 +83,8 @@ pub enum ReviewCommand {
         /// The branch that receives it [default: the current one; main on a service]
         #[arg(long, value_name = "TARGET")]
         into: Option<String>,
-        /// Land one ordinary commit, without the source as a parent
-        #[arg(long, group = "style")]
-        squash: bool,
-        /// Make a merge commit even if a fast-forward is possible
-        #[arg(long, group = "style")]
-        no_ff: bool,
-        /// Refuse unless it is a fast-forward
-        #[arg(long, group = "style")]
-        ff_only: bool,
+        #[command(flatten)]
+        style: Style,
         #[command(flatten)]
         message: Message,
         #[command(flatten)]
@@ -120,6 +135,27 @@ pub enum ReviewCommand {
         #[command(flatten)]
         mode: Mode,
     },
+    /// Put an earlier version, or the undoing of one, into the draft
+    #[command(group = clap::ArgGroup::new("which").required(true))]
+    Revert {
+        /// Restore this version, dropping all that came after it
+        #[arg(long, value_name = "VERSION", group = "which")]
+        to: Option<String>,
+        /// Undo what this version changed, keeping what came after it
+        #[arg(long, value_name = "VERSION", group = "which")]
+        commit: Option<String>,
+        /// The branch to revert [default: the current one; main on a service]
+        #[arg(long)]
+        branch: Option<String>,
+        /// Replace the existing draft, if it still has this hash
+        #[arg(long, value_name = "DRAFT_HASH")]
+        replace_draft: Option<String>,
+        /// Refused, since people mean either of --to and --commit by it
+        #[arg(hide = true, group = "which", value_name = "VERSION", value_parser = ambiguous)]
+        bare: Option<String>,
+        #[command(flatten)]
+        mode: Mode,
+    },
     /// Preview and reverse the last local landing
     Undo {
         #[command(flatten)]
@@ -127,11 +163,40 @@ pub enum ReviewCommand {
     },
 }
 
+fn ambiguous(version: &str) -> Result<String, String> {
+    Err(format!("say --to {version} to restore that version, or --commit {version} to undo it"))
+}
+
+#[derive(Debug, Args)]
+#[group(multiple = false)]
+pub struct Style {
+    /// Land one ordinary commit, without the source as a parent
+    #[arg(long)]
+    squash: bool,
+    /// Make a merge commit even if a fast-forward is possible
+    #[arg(long)]
+    no_ff: bool,
+    /// Refuse unless it is a fast-forward
+    #[arg(long)]
+    ff_only: bool,
+}
+
+impl From<Style> for MergeStyle {
+    fn from(style: Style) -> Self {
+        match style {
+            Style { squash: true, .. } => Self::Squash,
+            Style { no_ff: true, .. } => Self::NoFf,
+            Style { ff_only: true, .. } => Self::FfOnly,
+            _ => Self::Default,
+        }
+    }
+}
+
 #[derive(Debug, Args)]
 pub struct Message {
     /// The message to record
     #[arg(short, long)]
-    message: Option<String>,
+    pub message: Option<String>,
 }
 
 /// How a preview is shown and decided. With none of the first three, it is the full screen.
@@ -156,16 +221,22 @@ pub struct Mode {
     /// With --yes or --decisions: land despite problems or a failed check
     #[arg(long, requires = "way")]
     pub accept_problems: bool,
+    /// Print the saved review, or the one in --from, and change nothing
+    #[arg(long, group = "way", value_name = "FORMAT", conflicts_with = "check")]
+    pub export: Option<Export>,
+    /// On a service: why this goes around the approval rule. It stays in the history
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
     #[arg(skip)]
     pub message: Option<String>,
 }
 
 impl Mode {
     pub fn is_headless(&self) -> bool {
-        self.preview || self.yes || self.decisions.is_some()
+        self.preview || self.yes || self.decisions.is_some() || self.export.is_some()
     }
 
-    fn with(self, Message { message }: Message) -> Self {
+    pub fn with(self, Message { message }: Message) -> Self {
         Self { message, ..self }
     }
 }
@@ -173,14 +244,8 @@ impl Mode {
 impl ReviewCommand {
     pub fn into_parts(self) -> (Operation, Mode) {
         match self {
-            Self::Merge { source, into, squash, no_ff, ff_only, message, mode } => {
-                let style = match (squash, no_ff, ff_only) {
-                    (true, ..) => MergeStyle::Squash,
-                    (_, true, _) => MergeStyle::NoFf,
-                    (.., true) => MergeStyle::FfOnly,
-                    _ => MergeStyle::Default,
-                };
-                (Operation::Merge { source, into, style }, mode.with(message))
+            Self::Merge { source, into, style, message, mode } => {
+                (Operation::Merge { source, into, style: style.into() }, mode.with(message))
             }
             Self::Rebase { upstream, branch, onto, mode } => {
                 (Operation::Rebase { upstream, branch, onto }, mode)
@@ -192,6 +257,11 @@ impl ReviewCommand {
                 (Operation::Resolve { paths: paths.iter().map(|path| path.as_path().into()).collect() }, mode)
             }
             Self::Publish { branch, message, mode } => (Operation::Publish { branch }, mode.with(message)),
+            Self::Revert { to, commit, branch, replace_draft, mode, .. } => {
+                let how = if to.is_some() { RevertMode::To } else { RevertMode::Commit };
+                let version = to.or(commit).unwrap_or_default();
+                (Operation::Revert { mode: how, version, branch, replace_draft }, mode)
+            }
             Self::Undo { mode } => (Operation::Undo, mode),
         }
     }

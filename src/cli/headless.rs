@@ -1,4 +1,4 @@
-//! `--preview`, `--decisions` and `--yes`.
+//! `--preview`, `--decisions`, `--yes` and `--export`.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,7 +10,7 @@ use super::args::Mode;
 use super::preview::Shown;
 use crate::backend::{self, Observer, Plan};
 use crate::model::{Choices, MAX_TEXT_BYTES, Operation};
-use crate::review::{self, Confirmed, Session, Submission};
+use crate::review::{self, Confirmed, Export, Review, Session, Submission};
 
 /// Room for several edits of the largest text file.
 const MAX_INPUT_BYTES: usize = 4 * MAX_TEXT_BYTES;
@@ -19,7 +19,15 @@ pub async fn run(session: &Session, operation: &Operation, mode: &Mode) -> Resul
     let submission =
         mode.decisions.as_ref().or(mode.from.as_ref()).map(|path| read_submission(path)).transpose()?;
     let observer = progress();
-    let plan = session.backend.plan(operation, &observer).await?;
+    let plan = match session.backend.plan(operation, &observer).await {
+        Err(error @ backend::Error::Stale { .. }) => {
+            return Err(with_next_preview(session, error, None).await);
+        }
+        other => other?,
+    };
+    if let Some(format) = mode.export {
+        return export(session, &plan, submission, format).await;
+    }
     let choices = match submission.as_ref().map(|submission| submission.choices(plan.preview())).transpose() {
         Ok(choices) => choices.unwrap_or_default(),
         Err(error) => return Err(with_preview(error, &plan, &Choices::default())),
@@ -41,16 +49,45 @@ pub async fn run(session: &Session, operation: &Operation, mode: &Mode) -> Resul
     if let Some(command) = &mode.check {
         check(&plan, &confirmed, command, mode.accept_problems, &observer).await?;
     }
+    let plan = match &mode.reason {
+        Some(reason) => plan.with_reason(reason)?,
+        None => plan,
+    };
     match session.submit(&plan, &confirmed, &observer).await {
         Ok(landed) => Ok(landed.into()),
-        Err(error @ review::Error::Backend(backend::Error::Stale { .. })) => {
-            Err(match session.backend.plan(operation, &observer).await {
-                Ok(fresh) => with_preview(error, &fresh, &Choices::default()),
-                Err(_) => error.into(),
-            })
+        Err(review::Error::Backend(error @ backend::Error::Stale { .. })) => {
+            Err(with_next_preview(session, error, Some(operation)).await)
         }
         Err(error) => Err(with_preview(error, &plan, &confirmed.choices)),
     }
+}
+
+/// Adds the preview to decide next: of the operation that the error leads to, or else of `again`.
+async fn with_next_preview(session: &Session, error: backend::Error, again: Option<&Operation>) -> Failure {
+    let Some(operation) = error.instead().or(again) else { return error.into() };
+    match session.backend.plan(operation, &progress()).await {
+        Ok(fresh) => with_preview(error.into(), &fresh, &Choices::default()),
+        Err(_) => error.into(),
+    }
+}
+
+async fn export(
+    session: &Session,
+    plan: &Arc<dyn Plan>,
+    from: Option<Submission>,
+    format: Export,
+) -> Result<Answer, Failure> {
+    let preview = plan.preview().clone();
+    let saved = session.journal.slot(session.backend.location(), preview.operation.clone())?.load()?;
+    let mut review = Review::reopen(preview, saved.unwrap_or_default()).0;
+    if let Some(submission) = from {
+        review.adopt(submission.choices(plan.preview())?);
+        submission.message.into_iter().for_each(|message| review.set_message(message));
+    }
+    review.replayed(Session::advance(plan, review.choices(), &progress()).await?.preview().clone());
+    let text = format.render(&review);
+    let json = serde_json::from_str(&text).unwrap_or_else(|_| serde_json::json!({"markdown": text}));
+    Ok(Answer::document(&json, text))
 }
 
 async fn check(

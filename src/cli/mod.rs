@@ -4,9 +4,17 @@ mod answer;
 mod args;
 mod connect;
 mod demo;
+mod deploy;
+mod diff;
+mod draft;
 mod file;
 mod headless;
+mod history;
+mod logging;
+mod manage;
 mod preview;
+mod profile;
+mod proposal;
 mod recover;
 mod screen;
 mod serve;
@@ -22,7 +30,7 @@ use answer::{Answer, Failure};
 use args::{Cli, Command, Mode};
 use connect::Context;
 
-use crate::model::Operation;
+use crate::model::{self, Operation};
 use crate::review::Session;
 
 pub async fn run(arguments: Vec<OsString>) -> Exit {
@@ -37,6 +45,11 @@ pub async fn run(arguments: Vec<OsString>) -> Exit {
         }
     };
     let json = cli.json;
+    let is_server = matches!(cli.command, Some(Command::Serve(_) | Command::Token(_)));
+    let _log = match logging::start(is_server) {
+        Ok(log) => log,
+        Err(failure) => return failure.print(json),
+    };
     match dispatch(cli).await {
         Ok(answer) => answer.print(json),
         Err(failure) => failure.print(json),
@@ -52,8 +65,16 @@ async fn dispatch(cli: Cli) -> Result<Answer, Failure> {
         }
         Some(Command::Review(command)) => {
             let (operation, mode) = command.into_parts();
-            review(&context, context.session()?, operation, mode).await
+            let only_git = matches!(operation, Operation::Resolve { .. } | Operation::Undo);
+            let session = if only_git { context.session_preferring_git() } else { context.session() }?;
+            review(&context, session, operation, mode).await
         }
+        Some(Command::Deploy(args)) => deploy::run(&context, args).await,
+        Some(Command::Proposal(command)) => proposal::run(&context, command).await,
+        Some(Command::History(command)) => history::run(&context.session()?, command).await,
+        Some(Command::Draft(command)) => draft::run(&context.session()?, command).await,
+        Some(Command::Branch(command)) => manage::branch(&context.session()?, command).await,
+        Some(Command::Agent(command)) => manage::agent(&context.session()?, command).await,
         Some(Command::File(args)) => file::run(&context, args).await,
         Some(Command::Recover(args)) => recover::run(&context, args).await,
         Some(Command::Demo) => demo::run(&context).await,
@@ -76,4 +97,12 @@ async fn review(
     } else {
         screen::run(context, session, operation, mode, None).await
     }
+}
+
+/// Runs a write that has no preview, through the journal like any other.
+async fn write(session: &Session, command: model::Command) -> Result<Answer, Failure> {
+    recover::mention_unsettled(session);
+    let observer = answer::progress();
+    let intent = session.backend.prepare(uuid::Uuid::now_v7(), &command, &observer).await?;
+    Ok(session.write(intent, &observer).await?.into())
 }

@@ -5,7 +5,9 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 
 use crate::merge;
-use crate::model::{Change, Choices, Conflict, ConflictedFile, Count, Preview, Problem, Status, Take, short};
+use crate::model::{
+    Change, Choices, Conflict, ConflictedFile, Count, Preview, Problem, Reason, Status, Take, short,
+};
 
 const TAKES: [Take; 6] = [Take::Ours, Take::Theirs, Take::Base, Take::Both, Take::BothReversed, Take::Text];
 
@@ -51,6 +53,15 @@ impl Shown<'_> {
                 .map(|step| json!({"id": step.commit.id, "subject": step.commit.subject(), "state": step.state}))
                 .collect();
         }
+        if let Some(traffic) = &preview.traffic {
+            object["traffic"] = json!(traffic);
+        }
+        if let Some(proposal) = &preview.proposal {
+            object["proposal"] = super::proposal::summary_json(proposal);
+        }
+        if let Reason::Needed(rule) = &preview.reason {
+            object["reason_needed"] = rule.as_str().into();
+        }
         if self.open_conflicts().next().is_none() {
             object["result_hash"] = self.choices.result_hash(&preview.hash).into();
         }
@@ -95,6 +106,11 @@ impl Shown<'_> {
             format!("preview {}", preview.hash),
         ];
         lines.extend(preview.no_change.iter().chain(&preview.effects).cloned());
+        lines.extend(preview.traffic.iter().flat_map(super::deploy::change_lines));
+        if let Some(proposal) = &preview.proposal {
+            lines.push(String::new());
+            lines.extend(super::proposal::lines(proposal));
+        }
         let mut section = |title: String, rows: Vec<String>| {
             if !rows.is_empty() {
                 lines.extend([String::new(), title]);
@@ -153,7 +169,7 @@ impl Shown<'_> {
     }
 }
 
-fn change_json(change: &Change) -> Value {
+pub fn change_json(change: &Change) -> Value {
     let mut object = json!({"path": change.path.to_string(), "status": change.status});
     if let Some(from) = &change.from {
         object["from"] = from.to_string().into();
@@ -164,7 +180,7 @@ fn change_json(change: &Change) -> Value {
     object
 }
 
-fn change_line(change: &Change) -> String {
+pub fn change_line(change: &Change) -> String {
     let letter = match change.status {
         Status::Added => 'A',
         Status::Modified => 'M',

@@ -34,7 +34,7 @@ pub async fn run(
         session,
         operation,
         message: mode.message,
-        reason: None,
+        reason: mode.reason,
         check: mode.check,
         from,
         settings,

@@ -1,5 +1,6 @@
 //! The config file, and the folders that XDG gives us.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
@@ -8,12 +9,14 @@ use etcetera::base_strategy::Xdg;
 use serde::Deserialize;
 
 use super::answer::Failure;
+use super::profile::Profile;
 use crate::ui;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub screen: ui::Settings,
+    pub profiles: BTreeMap<String, Profile>,
 }
 
 fn folders() -> Result<Xdg, Failure> {
@@ -27,6 +30,18 @@ pub fn state_dir() -> Result<PathBuf, Failure> {
 }
 
 impl Settings {
+    pub fn profile(&self, name: &str) -> Result<&Profile, Failure> {
+        self.profiles.get(name).ok_or_else(|| {
+            let next = match self.profiles.keys().map(String::as_str).collect::<Vec<_>>().join(", ") {
+                names if names.is_empty() => {
+                    format!("add [profiles.{name}] to tiebreak/config.toml in your config folder")
+                }
+                names => format!("choose one of {names}"),
+            };
+            Failure::refused("unknown_profile", format!("there is no profile {name}; {next}"))
+        })
+    }
+
     pub fn load() -> Result<Self, Failure> {
         let path = folders()?.config_dir().join("tiebreak/config.toml");
         let bad = |cause: String| {

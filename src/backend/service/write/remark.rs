@@ -34,6 +34,8 @@ impl Writer {
         result_hash: String,
         message: Option<String>,
     ) -> Result<Intent> {
+        // The server keeps no blank message, and a look-up compares with what it kept.
+        let message = message.filter(|message| !message.trim().is_empty());
         let expected =
             NewReview { id: id.into(), verdict, result_hash: result_hash.clone(), message: message.clone() };
         let body = wire::CreateReview { transaction_id: self.transaction_id, verdict, result_hash, message };
