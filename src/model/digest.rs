@@ -34,7 +34,9 @@ impl Hasher {
     }
 }
 
-/// The first seven characters of a hash or commit id, as screens show it.
+/// Seven characters that tell an id from others: the first of a hash, else the last, since UUIDv7s
+/// and prefixed ids all start alike.
 pub fn short(id: &str) -> &str {
-    id.get(..7).unwrap_or(id)
+    let is_hash = id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if is_hash { id.get(..7) } else { id.get(id.len().saturating_sub(7)..) }.unwrap_or(id)
 }
