@@ -1,7 +1,6 @@
 //! The caller's drafts: saving, reconciling, publishing and reverting into them.
 
 use super::Scope;
-use super::merges::Landing;
 use super::plan::alike;
 use crate::server::error::{Error, Result, ensure};
 use crate::server::input;
@@ -158,17 +157,8 @@ impl Scope<'_> {
         );
         expect_draft(draft.as_ref(), &request.expected_draft_hash, branch)?;
         let plan = self.plan(Action::Publish { branch: branch.into() }, None).await?;
-        let (preview, result) = (&plan.preview, &plan.result(&request.resolution).await?);
-        expect_change(preview, result).await?;
         self.consume_draft(&self.caller.user, branch, &request.expected_draft_hash).await?;
-        self.land(Landing {
-            preview,
-            result,
-            message: request.message,
-            reason: request.reason,
-            proposal: None,
-        })
-        .await
+        self.land_plan(&plan, &request.resolution, request.message, request.reason).await
     }
 
     pub async fn revert(&mut self, branch: &str, request: Revert) -> Result<DraftWritten> {

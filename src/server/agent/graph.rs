@@ -62,7 +62,7 @@ impl Walk {
 
     fn reach(&mut self, number: i64, sides: usize) {
         let known = self.waiting.entry(number).or_default();
-        self.waiting_count[*known] -= 1;
+        self.waiting_count[*known] -= i64::from(*known != 0);
         *known |= sides;
         self.waiting_count[*known] += 1;
     }

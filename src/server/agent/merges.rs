@@ -2,11 +2,14 @@
 
 use super::Scope;
 use super::approval::Approvals;
+use super::drafts::expect_change;
+use super::plan::Plan;
 use crate::model::MergeStyle;
-use crate::server::error::{Result, ensure};
+use crate::server::error::{Error, Result, ensure};
 use crate::server::input;
 use crate::wire::{
-    Action, Config, EventKind, Landed, Merge, Outcome, Preview, Proposal, Rebase, VersionKind, code,
+    Action, Config, EventKind, Landed, Merge, Outcome, Preview, Proposal, Rebase, Resolution, VersionKind,
+    code,
 };
 
 /// A decided preview that is still current.
@@ -29,80 +32,61 @@ pub fn check_fast_forward(preview: &Preview, result: &Config) -> Result<()> {
 
 impl Scope<'_> {
     pub async fn merge(&mut self, request: Merge) -> Result<Landed> {
-        let action = Action::Merge {
-            source: request.source.clone(),
-            target: request.target.clone(),
-            style: request.style,
-        };
-        self.execute(action, request).await
+        let Merge { source, target, style, source_tip, target_tip, preview_hash, .. } = request;
+        self.expect_tips([(&target, &target_tip), (&source, &source_tip)]).await?;
+        let plan = self.replay(Action::Merge { source, target, style }, &preview_hash).await?;
+        self.land_plan(&plan, &request.resolution, request.message, request.reason).await
     }
 
     pub async fn rebase(&mut self, request: Rebase) -> Result<Landed> {
-        let Rebase {
-            transaction_id,
-            source,
-            target,
-            source_tip,
-            target_tip,
-            preview_hash,
-            resolution,
-            message,
-            reason,
-        } = request;
-        let action = Action::Rebase { source: source.clone(), target: target.clone() };
-        let style = MergeStyle::Default;
-        let request = Merge {
-            transaction_id,
-            source,
-            target,
-            style,
-            source_tip,
-            target_tip,
-            preview_hash,
-            resolution,
-            message,
-            reason,
-        };
-        self.execute(action, request).await
+        let Rebase { source, target, source_tip, target_tip, preview_hash, .. } = request;
+        self.expect_tips([(&target, &target_tip), (&source, &source_tip)]).await?;
+        let plan = self.replay(Action::Rebase { source, target }, &preview_hash).await?;
+        self.land_plan(&plan, &request.resolution, request.message, request.reason).await
     }
 
-    async fn execute(&mut self, action: Action, request: Merge) -> Result<Landed> {
-        const STALE: &str = code::BRANCH_PREVIEW_STALE;
-        for (name, expected) in
-            [(&request.target, &request.target_tip), (&request.source, &request.source_tip)]
-        {
-            let unmoved = self.find(name).await?.version.id == *expected;
-            ensure!(unmoved, STALE, "{name} has moved since the preview; review a new one");
-        }
-        let plan = match self.plan(action, None).await {
-            // These tips have no such preview, so the caller saw one with other options.
-            Err(error) if error.code == code::NOT_FAST_FORWARD => None,
-            plan => Some(plan?),
-        };
-        let Some(plan) = plan.filter(|plan| plan.preview.preview_hash == request.preview_hash) else {
-            return Err(crate::server::Error::new(
-                STALE,
-                "the options or the hash are not the preview's; review a new one",
-            ));
-        };
-        let (preview, result) = (&plan.preview, &plan.result(&request.resolution).await?);
-        if let Some(why) = &preview.no_change {
+    async fn expect_tips(&mut self, tips: [(&str, &str); 2]) -> Result<()> {
+        for (name, expected) in tips {
+            let unmoved = self.find(name).await?.version.id == expected;
             ensure!(
-                request.resolution.edit.is_none(),
-                code::NO_CHANGE,
-                "{why}; save the edit as a draft instead"
+                unmoved,
+                code::BRANCH_PREVIEW_STALE,
+                "{name} has moved since the preview; review a new one"
             );
+        }
+        Ok(())
+    }
+
+    /// Makes the preview again, and fails unless it is the one that the caller saw.
+    async fn replay(&mut self, action: Action, preview_hash: &str) -> Result<Plan> {
+        match self.plan(action, None).await {
+            Ok(plan) if plan.preview.preview_hash == preview_hash => Ok(plan),
+            // If these tips allow no fast-forward, then the caller saw a preview with other options.
+            Err(error) if error.code != code::NOT_FAST_FORWARD => Err(error),
+            _ => Err(Error::new(
+                code::BRANCH_PREVIEW_STALE,
+                "the options or the hash are not the preview's; review a new one",
+            )),
+        }
+    }
+
+    /// Lands a merge, a rebase or a draft directly, with no proposal.
+    pub(super) async fn land_plan(
+        &mut self,
+        plan: &Plan,
+        resolution: &Resolution,
+        message: Option<String>,
+        reason: Option<String>,
+    ) -> Result<Landed> {
+        let (preview, result) = (&plan.preview, &plan.result(resolution).await?);
+        if let Action::Publish { .. } = preview.action {
+            expect_change(preview, result).await?;
+        } else if let Some(why) = &preview.no_change {
+            ensure!(resolution.edit.is_none(), code::NO_CHANGE, "{why}; save the edit as a draft instead");
             let version = self.find(preview.action.written_branch()).await?.version;
             return Ok(Landed { outcome: Outcome::NoChange, version });
         }
-        self.land(Landing {
-            preview,
-            result,
-            message: request.message,
-            reason: request.reason,
-            proposal: None,
-        })
-        .await
+        self.land(Landing { preview, result, message, reason, proposal: None }).await
     }
 
     /// The only way in which a branch's tip moves.

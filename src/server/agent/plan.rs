@@ -1,5 +1,6 @@
 //! Previews: the three sides of each action, their merge, and the result that decisions give.
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
@@ -44,10 +45,15 @@ impl Merged {
 
     /// The result of deciding every conflict alike, if that is a configuration.
     async fn taking(&self, decision: &Decision) -> Option<Config> {
-        let decisions =
-            self.document.conflicts.iter().map(|conflict| (conflict.id.clone(), decision.clone()));
-        input::config(resolve(&self.document, &decisions.collect())?).await.ok()
+        input::config(all_alike(&self.document, decision)?).await.ok()
     }
+}
+
+fn all_alike(document: &Document, decision: &Decision) -> Option<Bytes> {
+    resolve(
+        document,
+        &document.conflicts.iter().map(|conflict| (conflict.id.clone(), decision.clone())).collect(),
+    )
 }
 
 impl Plan {
@@ -123,8 +129,9 @@ impl Scope<'_> {
             _ => None,
         };
         let bound = action.bound(&state);
-        // The bound ids fix the three sides, and those fix the result before any decision.
         let hasher = Hasher::new().with(json(&action)?).with(json(&bound)?);
+        // The settled text, and what is left to decide.
+        let hasher = hasher.with_optional(all_alike(&document, &Decision::Ours));
         let preview_hash =
             document.conflicts.iter().fold(hasher, |hasher, conflict| hasher.with(&conflict.id)).finish();
         let conflicts = document.conflicts.iter().map(listed).collect();
@@ -294,7 +301,7 @@ fn newest(bases: &[i64]) -> Result<i64> {
 }
 
 fn listed(conflict: &crate::model::Conflict) -> Conflict {
-    let text = |side: &Option<bytes::Bytes>| side.as_ref().map(|bytes| String::from_utf8_lossy(bytes).into());
+    let text = |side: &Option<Bytes>| side.as_ref().map(|bytes| String::from_utf8_lossy(bytes).into());
     Conflict {
         id: conflict.id.clone(),
         field: conflict.field.clone(),

@@ -131,7 +131,7 @@ fn nobody_approves_what_they_made_updated_or_wrote_a_version_of() {
     let [maker, updater, earlier, drafter, helper] =
         ["maker", "updater", "earlier", "drafter", "helper"].map(|name| service.user(name, Role::Admin));
     // One version reaches the topic hidden in a squash, and one through a proposal that two wrote.
-    earlier.branch("side");
+    earlier.post("branches", json!({"name": "side", "from": "topic"})).ok();
     earlier.change("side", json!({"c": 1}));
     service.writer.run("merge?source=side&target=topic&style=squash", "ours").ok();
     drafter.save("topic", json!({"d": 1}));
