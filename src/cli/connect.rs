@@ -9,6 +9,7 @@ use super::answer::Failure;
 use super::profile::{Profile, Seconds, variable};
 use super::settings::{Settings, state_dir};
 use crate::backend::files::Files;
+use crate::backend::git::Git;
 use crate::backend::http::{Endpoint, Token};
 use crate::backend::service::{Memory, Service};
 use crate::backend::{Backend, Error, Location};
@@ -177,6 +178,6 @@ fn pairing<'a>(url: &'a str, secret: &'a str) -> [&'a str; 3] {
     ["token", url, secret]
 }
 
-fn open_git(_dir: &Path) -> Result<Arc<dyn Backend>, Error> {
-    Err(Error::unsupported("git"))
+fn open_git(dir: &Path) -> Result<Arc<dyn Backend>, Error> {
+    Ok(Arc::new(Git::discover(dir)?))
 }

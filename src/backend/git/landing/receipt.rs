@@ -1,0 +1,74 @@
+//! The repository's own record of recent landings: proof for recovery, and what undo reverses.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use uuid::Uuid;
+
+use super::Landing;
+use crate::backend::git::command::Doing;
+use crate::backend::git::repo::Repo;
+use crate::backend::git::write::Versioned;
+use crate::backend::{Error, Result};
+
+const KEPT: usize = 50;
+
+pub struct Receipt;
+
+fn dir(repo: &Repo) -> PathBuf {
+    repo.own_dir().join("landed")
+}
+
+fn path(repo: &Repo, id: Uuid) -> PathBuf {
+    dir(repo).join(format!("{id}.json"))
+}
+
+/// Newest first, since the ids are ordered by time.
+fn ids(repo: &Repo) -> Vec<Uuid> {
+    let entries = fs::read_dir(dir(repo)).into_iter().flatten().flatten();
+    let id = |entry: fs::DirEntry| entry.file_name().to_str()?.strip_suffix(".json")?.parse().ok();
+    let mut ids: Vec<Uuid> = entries.filter_map(id).collect();
+    ids.sort_unstable_by(|left, right| right.cmp(left));
+    ids
+}
+
+impl Receipt {
+    pub fn write(repo: &Repo, id: Uuid, landing: &Landing) -> Result<()> {
+        repo.create_own_dir(&dir(repo)).doing(|| format!("write in {}", repo.own_dir().display()))?;
+        store(&path(repo, id), landing)?;
+        for old in ids(repo).into_iter().skip(KEPT) {
+            let _ = fs::remove_file(path(repo, old));
+        }
+        Ok(())
+    }
+
+    pub fn exists(repo: &Repo, id: Uuid) -> bool {
+        path(repo, id).exists()
+    }
+}
+
+/// Replaces the file whole.
+pub fn store(path: &Path, record: &impl Serialize) -> Result<()> {
+    let write = || {
+        let draft = path.with_extension("new");
+        let mut file = File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(&Versioned::new(record))?)?;
+        file.sync_all()?;
+        fs::rename(draft, path)
+    };
+    write().doing(|| format!("write {}", path.display()))
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        bytes => bytes.doing(|| format!("read {}", path.display()))?,
+    };
+    let record: Versioned<T> = serde_json::from_slice(&bytes).map_err(|error| {
+        Error::refused("journal", format!("{} is damaged ({error}); remove it and try again", path.display()))
+    })?;
+    record.record().map(Some)
+}

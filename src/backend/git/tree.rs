@@ -1,0 +1,197 @@
+//! Trees: looking up paths, editing them, and the merges that need no judgement.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+use foldhash::HashMap;
+
+use super::command::unexpected;
+use super::objects::{Kind, locked};
+use super::oid::{Entry, Mode, Oid};
+use super::repo::Repo;
+use crate::backend::{Error, Result};
+use crate::model::{FilePath, Text};
+
+const MAX_DEPTH: usize = 400;
+const MAX_CACHED_ENTRIES: usize = 200_000;
+
+type Tree = BTreeMap<Bytes, Entry>;
+
+/// What each path becomes. A file replaces whatever is there, even a directory.
+pub type Edits = BTreeMap<FilePath, Option<Entry>>;
+
+#[derive(Default)]
+pub struct TreeCache {
+    trees: HashMap<Oid, Arc<Tree>>,
+    entries: usize,
+}
+
+impl TreeCache {
+    fn add(&mut self, id: Oid, tree: Tree) -> Arc<Tree> {
+        if self.entries > MAX_CACHED_ENTRIES {
+            *self = Self::default();
+        }
+        self.entries += tree.len();
+        self.trees.entry(id).or_insert(Arc::new(tree)).clone()
+    }
+}
+
+/// The directories above `path`, outermost first.
+pub fn parents(path: &FilePath) -> impl Iterator<Item = FilePath> {
+    memchr::memchr_iter(b'/', path.as_bytes()).map(|end| Text(path.0.slice(..end)))
+}
+
+/// Whether `path` is `dir` or lies below it. The empty path is the top.
+pub fn is_within(path: &FilePath, dir: &FilePath) -> bool {
+    let rest = path.as_bytes().strip_prefix(dir.as_bytes());
+    dir.0.is_empty() || rest.is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+}
+
+impl Repo {
+    /// `id` may also be a commit.
+    fn read_tree(&self, id: Oid) -> Result<Arc<Tree>> {
+        if let Some(tree) = locked(&self.store.trees).trees.get(&id) {
+            return Ok(tree.clone());
+        }
+        let body = self.read(&format!("{id}^{{tree}}"))?;
+        let mut entries = Vec::new();
+        let mut rest = &body[..];
+        while !rest.is_empty() {
+            let parsed = rest.split_once_str(b"\0").and_then(|(head, tail)| {
+                let (mode, name) = head.split_once_str(" ")?;
+                Some((Mode::parse(mode)?, name, tail.split_at_checked(self.id_len)?))
+            });
+            let (mode, name, (raw, tail)) = parsed.ok_or_else(|| unexpected("a tree"))?;
+            entries.push((body.slice_ref(name), Entry { mode, id: Oid::from_raw(raw)? }));
+            rest = tail;
+        }
+        Ok(locked(&self.store.trees).add(id, entries.into_iter().collect()))
+    }
+
+    fn write_tree(&self, tree: Tree) -> Result<Oid> {
+        // Git sorts a directory as if its name ended in a slash.
+        fn key<'a>((name, entry): &(&'a Bytes, &Entry)) -> impl Iterator<Item = &'a u8> + use<'a> {
+            name.iter().chain(entry.tree().map(|_| &b'/'))
+        }
+        let mut entries: Vec<_> = tree.iter().collect();
+        entries.sort_by(|left, right| key(left).cmp(key(right)));
+        let mut body = Vec::new();
+        for (name, entry) in entries {
+            for part in [entry.mode.octal().as_bytes(), b" ", name, b"\0", entry.id.raw()] {
+                body.extend_from_slice(part);
+            }
+        }
+        let id = self.write(Kind::Tree, &body)?;
+        locked(&self.store.trees).add(id, tree);
+        Ok(id)
+    }
+
+    /// Git keeps no empty directories.
+    fn write_subtree(&self, tree: Tree) -> Result<Option<Entry>> {
+        (!tree.is_empty())
+            .then(|| Ok(Entry { mode: Mode::Directory, id: self.write_tree(tree)? }))
+            .transpose()
+    }
+
+    pub fn empty_tree(&self) -> Result<Oid> {
+        self.write_tree(Tree::new())
+    }
+
+    /// What a tree or commit has at `path`.
+    pub fn entry(&self, root: Oid, path: &FilePath) -> Result<Option<Entry>> {
+        let mut found = Some(Entry { mode: Mode::Directory, id: root });
+        for name in path.as_bytes().split_str("/") {
+            let Some(tree) = found.and_then(Entry::tree) else { return Ok(None) };
+            found = self.read_tree(tree)?.get(name).copied();
+        }
+        Ok(found)
+    }
+
+    pub fn edit_tree(&self, root: Oid, edits: &Edits) -> Result<Oid> {
+        if edits.is_empty() {
+            return Ok(root);
+        }
+        check_edits(edits)?;
+        let edits = edits.iter().map(|(path, entry)| (path.0.clone(), *entry)).collect();
+        self.write_tree(self.edited(Some(root), edits)?)
+    }
+
+    fn edited(&self, id: Option<Oid>, edits: Vec<(Bytes, Option<Entry>)>) -> Result<Tree> {
+        let mut tree = id.map(|id| self.read_tree(id)).transpose()?.as_deref().cloned().unwrap_or_default();
+        let mut below = BTreeMap::<_, Vec<_>>::new();
+        for (path, entry) in edits {
+            match (path.split_once_str("/"), entry) {
+                (Some((name, rest)), _) => {
+                    below.entry(path.slice_ref(name)).or_default().push((path.slice_ref(rest), entry));
+                }
+                (None, Some(entry)) => _ = tree.insert(path, entry),
+                // Removing a file leaves a directory of the same name alone.
+                (None, None) if tree.get(&path).is_some_and(|entry| entry.tree().is_some()) => {}
+                (None, None) => _ = tree.remove(&path),
+            }
+        }
+        for (name, edits) in below {
+            let subtree = tree.get(&name).and_then(|entry| entry.tree());
+            match self.write_subtree(self.edited(subtree, edits)?)? {
+                Some(entry) => _ = tree.insert(name, entry),
+                None if subtree.is_some() => _ = tree.remove(&name),
+                None => {}
+            }
+        }
+        Ok(tree)
+    }
+
+    /// The merge of three trees if no entry, short of a directory that all three have, was changed
+    /// by both sides. That is git's result too: a rename of a file or a directory matters only
+    /// when the other side also touched its old or new name, and then this gives up.
+    pub fn merge_apart(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {
+        if base == ours || base == theirs {
+            return Ok(Some(if base == ours { theirs } else { ours }));
+        }
+        self.merged_apart([base, ours, theirs], 0)?.map(|tree| self.write_tree(tree)).transpose()
+    }
+
+    fn merged_apart(&self, ids: [Oid; 3], depth: usize) -> Result<Option<Tree>> {
+        let [base, ours, theirs] = ids.map(|id| self.read_tree(id));
+        let (base, ours, theirs) = (base?, ours?, theirs?);
+        let mut merged = Tree::clone(&ours);
+        let changed = theirs.iter().filter(|(name, entry)| base.get(*name) != Some(entry));
+        let removed = base.iter().filter(|(name, _)| !theirs.contains_key(*name));
+        for (name, _) in changed.chain(removed) {
+            let entries = [&base, &ours, &theirs].map(|tree| tree.get(name).copied());
+            let entry = match entries.map(|entry| entry?.tree()) {
+                _ if entries[0] == entries[1] => entries[2],
+                [Some(base), Some(ours), Some(theirs)] if depth < MAX_DEPTH => {
+                    match self.merged_apart([base, ours, theirs], depth + 1)? {
+                        Some(tree) => self.write_subtree(tree)?,
+                        None => return Ok(None),
+                    }
+                }
+                _ => return Ok(None),
+            };
+            match entry {
+                Some(entry) => merged.insert(name.clone(), entry),
+                None => merged.remove(name),
+            };
+        }
+        Ok(Some(merged))
+    }
+}
+
+/// Refuses edits that no tree can hold.
+pub fn check_edits(edits: &Edits) -> Result<()> {
+    for (path, entry) in edits {
+        if parents(path).count() > MAX_DEPTH {
+            let message = format!("{path} is more than {MAX_DEPTH} directories deep; use git for this one");
+            return Err(Error::refused("too_deep", message));
+        }
+        let is_file = |parent: &FilePath| matches!(edits.get(parent), Some(Some(_)));
+        if let Some(file) = entry.and_then(|_| parents(path).find(is_file)) {
+            let message = format!("the decisions keep both the file {file} and {path}; give up one of them");
+            return Err(Error::refused("invalid_decisions", message));
+        }
+    }
+    Ok(())
+}

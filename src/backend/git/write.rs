@@ -1,0 +1,87 @@
+//! The three kinds of write, as the journal keeps them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::landing::Landing;
+use super::remote;
+use super::repo::Repo;
+use super::resolve::Staging;
+use crate::backend::{Attempt, Error, Intent, Landed, Observer, Resend, Result, Verdict};
+
+/// Of everything that the git backend stores: intents, and the files under `.git/tiebreak`.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Write {
+    /// Moves a branch, here or on a remote.
+    Land(Box<Landing>),
+    /// Writes and stages resolved files.
+    Stage(Staging),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Versioned<T> {
+    version: u32,
+    record: T,
+}
+
+impl<T> Versioned<T> {
+    pub fn new(record: T) -> Self {
+        Self { version: FORMAT, record }
+    }
+
+    pub fn record(self) -> Result<T> {
+        if self.version != FORMAT {
+            return Err(Error::refused(
+                "journal",
+                "another version of tiebreak made this write; use that version",
+            ));
+        }
+        Ok(self.record)
+    }
+}
+
+impl From<Landing> for Write {
+    fn from(landing: Landing) -> Self {
+        Self::Land(Box::new(landing))
+    }
+}
+
+impl Write {
+    pub fn of(intent: &Intent) -> Result<Self> {
+        intent.body::<Versioned<Self>>()?.record()
+    }
+
+    pub fn intent(self, id: Uuid) -> Result<Intent> {
+        let summary = match &self {
+            Self::Land(landing) => landing.action.clone(),
+            Self::Stage(staging) => staging.action(),
+        };
+        // Success uses up the binding of each: the tip moves, or the conflicts go.
+        Intent::new(id, summary, Resend::Safe, &Versioned::new(self))
+    }
+
+    pub fn send(&self, repo: &Arc<Repo>, attempt: &Attempt, observer: &Observer) -> Result<Landed> {
+        match self {
+            Self::Land(landing) => match &landing.target.remote {
+                Some(branch) => remote::push(repo, landing, branch, observer),
+                None => landing.send(repo, attempt, observer),
+            },
+            Self::Stage(staging) => staging.send(repo, attempt),
+        }
+    }
+
+    pub fn look_up(&self, repo: &Arc<Repo>, attempt: &Attempt, observer: &Observer) -> Result<Verdict> {
+        match self {
+            Self::Land(landing) => match &landing.target.remote {
+                Some(branch) => remote::look_up(repo, landing, branch, observer),
+                None => landing.look_up(repo, attempt, observer),
+            },
+            Self::Stage(staging) => staging.look_up(repo, attempt),
+        }
+    }
+}
