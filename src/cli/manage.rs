@@ -55,13 +55,13 @@ pub enum BranchCommand {
     Update {
         name: String,
         #[command(flatten)]
-        update: Update,
+        update: Changes,
     },
 }
 
 #[derive(Debug, Args)]
 #[group(required = true, multiple = true)]
-pub struct Update {
+pub struct Changes {
     /// How many approvals a change to it needs; admins only
     #[arg(long, value_name = "N")]
     approvals: Option<u32>,
@@ -86,8 +86,8 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write it as KEY=VALUE")
 }
 
-impl From<Update> for BranchUpdate {
-    fn from(Update { approvals, archive, unarchive, description, set, unset }: Update) -> Self {
+impl From<Changes> for BranchUpdate {
+    fn from(Changes { approvals, archive, unarchive, description, set, unset }: Changes) -> Self {
         let set = set.into_iter().map(|(key, value)| (key, Some(value)));
         let metadata = unset.into_iter().map(|key| (key, None)).chain(set).collect();
         Self { description, metadata, archived: (archive || unarchive).then_some(archive), approvals }
