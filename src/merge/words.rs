@@ -10,7 +10,16 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
 }
 
-pub fn without_spaces(text: &[u8]) -> impl Iterator<Item = u8> {
+pub fn has_word(text: &[u8]) -> bool {
+    text.iter().copied().any(is_word_byte)
+}
+
+/// The words alone, without punctuation or white space.
+pub fn split(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(|&byte| !is_word_byte(byte)).filter(|word| !word.is_empty())
+}
+
+fn without_spaces(text: &[u8]) -> impl Iterator<Item = u8> {
     text.iter().copied().filter(|byte| !byte.is_ascii_whitespace())
 }
 
@@ -23,6 +32,11 @@ pub fn leading_name(item: &[u8]) -> &[u8] {
     let start = item.iter().position(u8::is_ascii_alphanumeric).unwrap_or(item.len());
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-./".contains(byte);
     &item[start..start + item[start..].iter().take_while(in_name).count()]
+}
+
+/// How many words one text has that the other lacks, wherever they stand.
+pub fn distance(a: &[u8], b: &[u8]) -> usize {
+    tally(Three { base: a, ours: b, theirs: b"" }, b"", split).map(|[a, b, ..]| a.abs_diff(b)).sum()
 }
 
 /// How often each token occurs in the three texts and in `result`.
@@ -41,21 +55,26 @@ fn tally<'a, I: Iterator<Item = &'a [u8]>>(
 /// Whether `result` has every word that a side added, lacks every word that a side removed, and
 /// differs from the base in no other word. What both sides did alike may count once or twice.
 pub fn keeps_changes(sides: Three<&[u8]>, result: &[u8]) -> bool {
-    tally(sides, result, |text| text.split(|&byte| !is_word_byte(byte)).filter(|word| !word.is_empty())).all(
-        |[base, ours, theirs, result]| {
-            let (ours, theirs, result) = (ours - base, theirs - base, result - base);
-            match (ours.signum(), theirs.signum()) {
-                (1, 1) => (ours.max(theirs)..=ours + theirs).contains(&result),
-                (-1, -1) => (ours + theirs..=ours.min(theirs)).contains(&result),
-                _ => result == ours + theirs,
-            }
-        },
-    )
+    tally(sides, result, split).all(|[base, ours, theirs, result]| {
+        let (ours, theirs, result) = (ours - base, theirs - base, result - base);
+        match (ours.signum(), theirs.signum()) {
+            (1, 1) => (ours.max(theirs)..=ours + theirs).contains(&result),
+            (-1, -1) => (ours + theirs..=ours.min(theirs)).contains(&result),
+            _ => result == ours + theirs,
+        }
+    })
+}
+
+/// Whether `result` has some token more often than either side.
+pub fn exceeds_sides<'a, I: Iterator<Item = &'a [u8]>>(
+    sides: Three<&'a [u8]>,
+    result: &'a [u8],
+    tokens: impl Fn(&'a [u8]) -> I,
+) -> bool {
+    tally(sides, result, tokens).any(|[_, ours, theirs, result]| result > ours.max(theirs).max(1))
 }
 
 /// Whether `result` has two copies of a line with words in it that each side added once.
 pub fn repeats_a_line(sides: Three<&[u8]>, result: &[u8]) -> bool {
-    let has_words = |line: &&[u8]| line.iter().copied().any(is_word_byte);
-    tally(sides, result, |text| text.lines().map(<[u8]>::trim_ascii).filter(has_words))
-        .any(|[_, ours, theirs, result]| result > ours.max(theirs))
+    exceeds_sides(sides, result, |text| text.lines().map(<[u8]>::trim_ascii).filter(|line| has_word(line)))
 }

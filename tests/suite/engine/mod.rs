@@ -3,6 +3,8 @@
 mod config;
 mod data;
 mod marked;
+mod properties;
+mod suggestions;
 mod text;
 
 use bytes::Bytes;
