@@ -126,7 +126,10 @@ impl<'a> Reading<'a> {
         let ends_in_block =
             from == marked.all.len() && blocks.last().is_some_and(|last| !side(last).is_empty());
         if let Some(last) = lines.last_mut().filter(|_| ends_in_block && !input.ends_with(b"\n")) {
-            let kept = if input.ends_with(b"\r") { &last[..last.len() - 1] } else { endings::content(last) };
+            let kept = last
+                .strip_suffix(b"\n")
+                .filter(|kept| input.ends_with(kept))
+                .unwrap_or(endings::content(last));
             *last = if kept.is_empty() { last } else { kept };
         }
         Self { lines, places }

@@ -39,6 +39,11 @@ pub fn distance(a: &[u8], b: &[u8]) -> usize {
     tally(Three { base: a, ours: b, theirs: b"" }, b"", split).map(|[a, b, ..]| a.abs_diff(b)).sum()
 }
 
+/// Whether either side took a word out.
+pub fn removes_any(sides: Three<&[u8]>) -> bool {
+    tally(sides, b"", split).any(|[base, ours, theirs, _]| ours.min(theirs) < base)
+}
+
 /// How often each token occurs in the three texts and in `result`.
 fn tally<'a, I: Iterator<Item = &'a [u8]>>(
     sides: Three<&'a [u8]>,

@@ -113,7 +113,7 @@ fn entries(ours: Text, theirs: Text, out: &mut Candidate) {
         ours.iter().chain(theirs).filter(|line| is_bullet(line)).map(|line| depth(line)).min().unwrap_or(0);
     // An entry goes on over its deeper lines, and a paragraph until a blank line.
     let continues = |above: &&[u8], line: &&[u8]| {
-        !is_blank(above) && !is_blank(line) && !(is_bullet(line) && depth(line) == outer)
+        !(is_blank(above) || is_blank(line) || is_bullet(line) && depth(line) == outer)
     };
     let known: foldhash::HashSet<_> = ours.chunk_by(continues).collect();
     let new: Vec<_> =

@@ -15,6 +15,7 @@ use bytes::Bytes;
 pub use self::auto::auto_decide;
 use self::context::Context;
 use super::render::decided_text;
+use super::words;
 use crate::model::{Conflict, Decision, Document, FilePath, Suggestion, Text};
 
 /// Rules look only at conflicts up to this size, so that none of them can delay a frame.
@@ -96,7 +97,7 @@ pub fn suggest(path: &FilePath, document: &Document, conflict: usize) -> Vec<Sug
     // People prefer the likelier side to an unsure mixture of words or list items, but not of lines.
     let (weak, mut list): (Vec<_>, _) = combined.into_iter().partition(|suggestion| match suggestion.rule {
         "words" => !suggestion.sure && favourite.is_some(),
-        "all_items" => favourite.is_some() || !sides.base.trim_ascii().is_empty(),
+        "all_items" => words::removes_any(sides),
         _ => false,
     });
     let mut plain = sides::plain(&context, favourite.as_ref()).into_iter();
