@@ -9,7 +9,7 @@ use super::markers::Ancestor;
 use super::regions::{Touching, merge_tokens, regions};
 use super::three::Three;
 use super::{Inputs, diff};
-use crate::model::Document;
+use crate::model::{Caution, Document};
 
 /// Two insertions that share a run this long are versions of one text, not two blocks that end alike.
 const SHARED_RUN: usize = 20;
@@ -97,7 +97,7 @@ pub fn add_conflict(out: &mut Builder, sides: Three<Bytes>, ancestor: &Ancestor)
     let (base, disputed_base) = ancestor.restore(&sides.base);
     let add = |out: &mut Builder, ours, theirs| {
         let mut conflict = conflict_of(Three { base: base.clone(), ours: Some(ours), theirs: Some(theirs) });
-        conflict.disputed_base = disputed_base;
+        conflict.caution = disputed_base.then_some(Caution::DisputedBase);
         out.conflict(conflict);
     };
     if !sides.base.is_empty() {

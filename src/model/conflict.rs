@@ -72,8 +72,16 @@ pub struct Conflict {
     pub form: Form,
     /// What the merge of the whole file's structure proposes; `merge::suggest` ranks it with the rest.
     pub proposal: Option<Suggestion>,
-    /// The sides' ancestors disagreed here, so comparing with `base` proves nothing.
-    pub disputed_base: bool,
+    pub caution: Option<Caution>,
+}
+
+/// Why comparing a conflict's sides as text may mislead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caution {
+    /// The ancestors of a criss-cross disagreed here, so `base` is not what either side started from.
+    DisputedBase,
+    /// The lines are data that its structure could not merge. Mixing them could change a key's parent.
+    Structure,
 }
 
 /// How a conflict's text sits in its file.

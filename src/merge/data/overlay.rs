@@ -14,7 +14,7 @@ use crate::merge::diff::{self, Hunk};
 use crate::merge::lines::{self, Lines};
 use crate::merge::three::Three;
 use crate::merge::{Inputs, render, words};
-use crate::model::{Conflict, Decision, Document, Segment};
+use crate::model::{Caution, Conflict, Decision, Document, Segment};
 
 /// Stands for a conflict among the lines of a document. No line of valid data equals it.
 const CONFLICT: &[u8] = b"\xff";
@@ -22,28 +22,63 @@ const CONFLICT: &[u8] = b"\xff";
 const NEAR: usize = 3;
 
 /// `inputs` are the whole files that `document` merges, unless it has been edited since.
-pub fn refine(format: Format, inputs: Option<&Inputs>, document: Document) -> Document {
-    let trusted = !document.conflicts.iter().any(|conflict| conflict.disputed_base);
-    if document.conflicts.is_empty() || !trusted {
+pub fn refine(format: Format, inputs: Option<&Inputs>, mut document: Document) -> Document {
+    let size: usize = document
+        .segments
+        .iter()
+        .map(|segment| match segment {
+            Segment::Settled { text, .. } => text.len(),
+            _ => 0,
+        })
+        .sum();
+    if document.conflicts.is_empty() || size > format.max_merged_bytes() {
         return document;
     }
-    let rows = Rows::new(&document);
-    let whole = inputs.and_then(|inputs| Structure::merge(format, inputs));
-    if let Some(refined) = whole.as_ref().and_then(|whole| rows.overlay(whole, false)) {
+    let disputed = document.conflicts.iter().any(|conflict| conflict.caution.is_some());
+    if let Some(refined) = (!disputed).then(|| by_structure(format, inputs, &document)).flatten() {
         return refined;
     }
+    if format.parse(&render::result(&document, |_| Decision::Ours)).is_ok() {
+        document
+            .conflicts
+            .iter_mut()
+            .for_each(|conflict| _ = conflict.caution.get_or_insert(Caution::Structure));
+    }
+    document
+}
+
+fn by_structure(format: Format, inputs: Option<&Inputs>, document: &Document) -> Option<Document> {
+    let rows = Rows::new(document);
+    let whole = inputs.and_then(|inputs| Structure::merge(format, inputs));
+    if let Some(refined) = whole.as_ref().and_then(|whole| rows.overlay(whole, false)) {
+        return Some(refined);
+    }
     // Merging the document's own three readings leaves its settled lines alone, edits included.
-    let read = |side: Decision| render::result(&document, |_| side.clone());
+    let read = |side: Decision| render::result(document, |_| side.clone());
     let base = Some(read(Decision::Base)).filter(|base| !base.is_empty());
     let local = Structure::merge(
         format,
         &Inputs { base, ours: read(Decision::Ours), theirs: read(Decision::Theirs) },
     );
     // But where lines were merged under the wrong parent, only the whole files show it.
-    let whole = whole.filter(|whole| whole.meaning.is_some());
-    let local = local.filter(|local| whole.as_ref().is_none_or(|whole| whole.meaning == local.meaning));
-    let refined = local.and_then(|local| rows.overlay(&local, false).or_else(|| rows.overlay(&local, true)));
-    refined.or_else(|| rows.overlay(&whole?, true)).unwrap_or(document)
+    let agrees = |local: &Structure| {
+        inputs.is_none()
+            || local.meaning.is_some() && whole.as_ref().is_some_and(|whole| whole.meaning == local.meaning)
+    };
+    let lay =
+        |structure: &Structure| rows.overlay(structure, false).or_else(|| rows.overlay(structure, true));
+    local
+        .as_ref()
+        .filter(|local| agrees(local))
+        .and_then(lay)
+        .or_else(|| rows.overlay(whole.as_ref()?, true))
+        .or_else(|| {
+            let mut unconfirmed = lay(&local?)?;
+            for conflict in &mut unconfirmed.conflicts {
+                conflict.proposal.iter_mut().for_each(|proposal| proposal.sure = false);
+            }
+            Some(unconfirmed)
+        })
 }
 
 /// A structural merge whose result has been parsed again and checked.
@@ -70,7 +105,7 @@ impl Structure {
         let sample = render::result(&out.finish(), |_| Decision::Ours);
         let result = format.parse(&sample).ok()?;
         let roots = Three { base: base.as_ref(), ours: Some(&ours), theirs: Some(&theirs) };
-        let unmerged = spliced.areas.iter().filter(|area| area.outcome == Outcome::Unmerged);
+        let unmerged = spliced.areas.iter().filter(|area| area.outcome >= Outcome::Lines);
         let mut check = Check { unmerged: unmerged.map(|area| &*area.field).collect(), field: String::new() };
         let repeats = |tree: &Tree| tree.duplicates().len();
         let sound = check.keeps(roots.map(|tree| Some(&tree?.root)), Some(&result.root))
@@ -169,11 +204,14 @@ impl<'a> Rows<'a> {
             let (text, outcome) = (merged.slice(hunk.new.clone()), areas.outcome(&hunk.new));
             let field = areas.field(&hunk.new);
             let hole_count = memchr::memchr_iter(0, &text).count();
-            if outcome == Outcome::Unmerged || outcome == Outcome::Guessed && hole_count > 0 {
+            let caution = (outcome != Outcome::Lines).then_some(Caution::Structure);
+            if outcome >= Outcome::Lines || outcome == Outcome::Guessed && hole_count > 0 {
                 holes.by_ref().take(hole_count).for_each(drop);
                 for row in hunk.old {
                     match self.conflicts[row] {
-                        Some(conflict) => out.conflict(Conflict { field: field.clone(), ..conflict.clone() }),
+                        Some(conflict) => {
+                            out.conflict(Conflict { field: field.clone(), caution, ..conflict.clone() })
+                        }
                         None => out.settled(Bytes::copy_from_slice(self.lines[row])),
                     }
                 }
@@ -190,7 +228,7 @@ impl<'a> Rows<'a> {
                 }
                 let mut proposal = proposal(text, outcome);
                 proposal.sure &= contained;
-                out.conflict(Conflict { field, proposal: Some(proposal), ..conflict });
+                out.conflict(Conflict { field, caution, proposal: Some(proposal), ..conflict });
             }
         }
         out.settled(self.lines[from..].concat().into());
@@ -203,7 +241,7 @@ impl<'a> Rows<'a> {
             let conflicts = self.conflicts[hunk.old.clone()].iter().flatten().count();
             // Where the structure has no answer, what the lines merged cleanly stands.
             let has_holes = merged.slice(hunk.new.clone()).contains(&0);
-            if conflicts == 0 && !has_holes && areas.outcome(&hunk.new) == Outcome::Unmerged {
+            if conflicts == 0 && !has_holes && areas.outcome(&hunk.new) >= Outcome::Lines {
                 continue;
             }
             match parts.last_mut() {

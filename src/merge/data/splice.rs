@@ -40,7 +40,9 @@ pub struct Area {
 pub enum Outcome {
     Merged,
     Guessed,
-    /// The text is just ours.
+    /// Comments or a scalar, to be merged by line. The text is just ours.
+    Lines,
+    /// The same for a map or a list.
     Unmerged,
 }
 
@@ -53,8 +55,13 @@ pub enum Unmergeable {
     Area,
 }
 
-/// A value was not written, because it needs a decision. There may be a guess at its text.
-struct Undecided(Option<Vec<u8>>);
+/// Why a value was not written.
+enum Undecided {
+    Scalars,
+    Containers,
+    /// A list, with a guess at its text.
+    Guess(Vec<u8>),
+}
 
 /// The versions of something that both sides have.
 #[derive(Clone, Copy)]
@@ -91,8 +98,8 @@ impl Spliced {
         let mut splicer = Splicer { out: Self::default(), field: String::new(), format, unmergeable };
         splicer.trivia(trees.map(Tree::before));
         let roots = trees.map(|tree| &tree.root);
-        if let Err(Undecided(guess)) = splicer.value(roots) {
-            splicer.undecided(roots.map(|root| root.text), guess);
+        if let Err(why) = splicer.value(roots) {
+            splicer.undecided(roots.map(|root| root.text), why);
         }
         splicer.trivia(trees.map(Tree::after));
         splicer.out
@@ -141,7 +148,7 @@ impl Splicer {
         let merged = merge_trivia(texts);
         self.write(merged.as_deref().unwrap_or(texts.ours));
         if merged.is_none() {
-            self.area(start, Outcome::Unmerged);
+            self.area(start, Outcome::Lines);
         }
     }
 
@@ -162,7 +169,8 @@ impl Splicer {
             self.write(node.text);
             return Ok(());
         }
-        self.string(nodes).ok_or(Undecided(None))
+        let scalars = nodes.ours.container().or(nodes.theirs.container()).is_none();
+        self.string(nodes).ok_or(if scalars { Undecided::Scalars } else { Undecided::Containers })
     }
 
     fn string(&mut self, nodes: Versions<&Node>) -> Option<()> {
@@ -205,13 +213,18 @@ impl Splicer {
         }
         let versions = |row: &Row| row.zip(entries).map(|(at, entries)| entries.get(at?));
         pairing.rows.retain(|row| !is_deleted(versions(row)));
-        let rows = pairing.rows;
+        let mut rows = pairing.rows;
+        if self.format == Format::Toml && !layout.commas {
+            // A key after a table's header would belong to that table.
+            let is_table = |entry: &Entry| entry.key_and_value().starts_with(b"[");
+            rows.sort_by_key(|row| versions(row).ours.or(versions(row).theirs).is_some_and(is_table));
+        }
         let is_removable = |row: &Row| row.base.is_some() && (row.ours.is_none() || row.theirs.is_none());
         let first_kept = rows.iter().position(|row| !is_removable(row));
         let last_kept = rows.iter().rposition(|row| !is_removable(row));
         if last_kept.is_none() && !layout.commas && self.format == Format::Yaml {
             // An empty block would read as null.
-            return Err(Undecided(None));
+            return Err(Undecided::Containers);
         }
 
         let before = (self.out.text.len(), self.out.holes.len(), self.out.areas.len());
@@ -263,10 +276,11 @@ impl Splicer {
 
         if pairing.guessed && !layout.keyed {
             let whole = self.out.holes.len() == before.1
-                && self.out.areas[before.2..].iter().all(|area| area.outcome != Outcome::Unmerged);
+                && self.out.areas[before.2..].iter().all(|area| area.outcome < Outcome::Lines);
             self.out.holes.truncate(before.1);
             self.out.areas.truncate(before.2);
-            return Err(Undecided(Some(self.out.text.split_off(before.0)).filter(|_| whole)));
+            let guess = self.out.text.split_off(before.0);
+            return Err(if whole { Undecided::Guess(guess) } else { Undecided::Containers });
         }
         self.area(before.0, if pairing.guessed { Outcome::Guessed } else { Outcome::Merged });
         Ok(())
@@ -287,17 +301,17 @@ impl Splicer {
     fn entry(&mut self, entries: Versions<&Entry>, commas: bool, comma: Comma) {
         let (start, values) = (self.out.text.len(), entries.map(|entry| &entry.value));
         self.trivia(entries.map(Entry::key));
-        if let Err(Undecided(guess)) = self.value(values) {
-            // In a YAML block the space after the colon depends on the kind of value.
+        if let Err(why) = self.value(values) {
+            // Outside braces, how a key is written depends on its kind of value.
             let spacing = entries.map(|entry| entry.key().last().is_some_and(u8::is_ascii_whitespace));
             let alike =
                 spacing.theirs == spacing.ours && spacing.base.is_none_or(|base| base == spacing.ours);
-            if commas || alike || self.format != Format::Yaml {
-                self.undecided(values.map(|value| value.text), guess);
+            if commas || alike {
+                self.undecided(values.map(|value| value.text), why);
             } else {
-                let key = self.out.text.split_off(start);
+                self.out.text.truncate(start);
                 self.out.areas.pop_if(|area| area.span.start >= start);
-                self.undecided(entries.map(Entry::key_and_value), guess.map(|guess| [key, guess].concat()));
+                self.undecided(entries.map(Entry::key_and_value), Undecided::Containers);
             }
         }
         self.trivia(entries.map(Entry::before_comma));
@@ -322,13 +336,18 @@ impl Splicer {
         self.conflict(sides, Frame { json: self.format == Format::Json, before, comma, after }, None);
     }
 
-    fn undecided(&mut self, texts: Versions<&[u8]>, guess: Option<Vec<u8>>) {
+    fn undecided(&mut self, texts: Versions<&[u8]>, why: Undecided) {
+        let (outcome, guess) = match why {
+            Undecided::Scalars => (Outcome::Lines, None),
+            Undecided::Containers => (Outcome::Unmerged, None),
+            Undecided::Guess(text) => (Outcome::Guessed, Some(text)),
+        };
         if self.unmergeable == Unmergeable::Area
             && (texts.ours.contains(&b'\n') || texts.theirs.contains(&b'\n'))
         {
             let start = self.out.text.len();
             self.write(guess.as_deref().unwrap_or(texts.ours));
-            return self.area(start, if guess.is_some() { Outcome::Guessed } else { Outcome::Unmerged });
+            return self.area(start, outcome);
         }
         self.conflict(
             texts.optional(),

@@ -16,7 +16,7 @@ pub use self::auto::auto_decide;
 use self::context::Context;
 use super::render::decided_text;
 use super::words;
-use crate::model::{Conflict, Decision, Document, FilePath, Suggestion, Text};
+use crate::model::{Caution, Conflict, Decision, Document, FilePath, Suggestion, Text};
 
 /// Rules look only at conflicts up to this size, so that none of them can delay a frame.
 const MAX_RULE_BYTES: usize = 48 << 10;
@@ -71,7 +71,14 @@ impl Candidate {
             Rule::Changelog => ("changelog", "every entry, under its heading"),
             Rule::Version => ("version", "the higher version"),
         };
-        let sure = self.sure && !context.conflict.disputed_base;
+        let sure = self.sure
+            && match context.conflict.caution {
+                None => true,
+                Some(Caution::Structure) => {
+                    matches!(self.rule, Rule::Contains | Rule::Sorted | Rule::Version)
+                }
+                Some(Caution::DisputedBase) => false,
+            };
         Suggestion {
             rule,
             reason: reason.into(),
