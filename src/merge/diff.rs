@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// Above this many tokens, a diff is first cut at the tokens that occur once on each side.
-const DIRECT_TOKENS: usize = 4000;
+const DIRECT_TOKENS: usize = 1000;
 /// The number of every token that the old sequence lacks.
 const NEW: u32 = u32::MAX;
 
@@ -105,7 +105,7 @@ impl Changes {
         if old.is_empty() || new.iter().all(|&number| number == NEW) {
             return;
         }
-        // Histogram is what git merges with; only Myers bounds its work on large, unlike inputs.
+        // Histogram is what git merges with, but it can be quadratic. Myers bounds its work.
         let small = old.len() + new.len() <= DIRECT_TOKENS;
         for op in capture_diff_slices(if small { Algorithm::Histogram } else { Algorithm::Myers }, old, new) {
             if let DiffOp::Equal { old_index, new_index, len } = op {

@@ -10,9 +10,9 @@ use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 
 use super::build::Builder;
-use super::diff::{Differ, origins};
 use super::lines::{self, Lines, offset_in};
 use super::markers::{self, Ancestor, Block};
+use super::regions::{Region, Touching, regions};
 use super::three::Three;
 use super::{Inputs, endings};
 use crate::model::Document;
@@ -36,14 +36,10 @@ pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
     let base = Lines::new(&ancestor.text);
     let ours = Reading::new(&marked, &blocks, &inputs.ours, |block| block.ours.clone());
     let theirs = Reading::new(&marked, &blocks, &inputs.theirs, |block| block.theirs.clone());
-    let mut block_at = vec![None; marked.all.len()];
-    for (index, block) in blocks.iter().enumerate() {
-        block_at[block.whole.clone()].fill(Some(index));
-    }
 
     let edits = Edits { inputs, shared: OnceCell::new(), bases: OnceCell::new() };
     let mut from = 0;
-    for mut gap in gaps(&base.all, &ours, &theirs, &block_at) {
+    for mut gap in gaps(&base.all, &ours, &theirs, &blocks) {
         let pairs = ours.places[gap.ours.clone()].iter().zip(&theirs.places[gap.theirs.clone()]);
         let leading = pairs.take_while(|(ours, theirs)| ours == theirs).count();
         let pairs =
@@ -75,25 +71,25 @@ pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
 }
 
 /// The stretches in which the readings differ, each widened to lines that all three texts share.
-fn gaps(
-    base: &[&[u8]],
-    ours: &Reading,
-    theirs: &Reading,
-    block_at: &[Option<usize>],
-) -> Vec<Three<Range<usize>>> {
-    let differ = Differ::new(base);
-    let [in_ours, in_theirs] =
-        [ours, theirs].map(|reading| origins(&differ.hunks(&reading.lines), reading.lines.len()));
-    let mut theirs_at = vec![None; base.len()];
-    for (at, origin) in in_theirs.into_iter().enumerate() {
-        origin.into_iter().for_each(|origin| theirs_at[origin] = Some(at));
-    }
-    let anchors = in_ours.into_iter().enumerate().filter_map(|(at, origin)| {
-        let anchor = Three { base: origin?, ours: at, theirs: theirs_at[origin?]? };
-        let places = (ours.places[anchor.ours], theirs.places[anchor.theirs]);
-        let one_block = block_at[places.0].is_some() && block_at[places.0] == block_at[places.1];
-        (places.0 == places.1 || one_block).then_some(anchor)
+fn gaps(base: &[&[u8]], ours: &Reading, theirs: &Reading, blocks: &[Block]) -> Vec<Region> {
+    let lines = Three { base, ours: &ours.lines, theirs: &theirs.lines };
+    let shared = regions(lines, Touching::Joined).into_iter().filter(|region| {
+        let here = lines.zip(region.clone()).map(|(lines, at)| &lines[at]);
+        here.base == here.ours && here.base == here.theirs
     });
+    let block_at = |place: usize| {
+        let next = blocks.partition_point(|block| block.whole.end <= place);
+        blocks.get(next).filter(|block| block.whole.contains(&place)).map(|_| next)
+    };
+    // Equal lines from different places in the marked file would turn settled text into a conflict.
+    let anchors = shared
+        .flat_map(|region| {
+            (0..region.base.len()).map(move |offset| region.as_ref().map(|at| at.start + offset))
+        })
+        .filter(|anchor| {
+            let (ours, theirs) = (ours.places[anchor.ours], theirs.places[anchor.theirs]);
+            ours == theirs || block_at(ours).is_some_and(|block| block_at(theirs) == Some(block))
+        });
     let end = Three { base: base.len(), ours: ours.lines.len(), theirs: theirs.lines.len() };
     let mut gaps = Vec::new();
     let mut from = Three::default();

@@ -68,7 +68,7 @@ pub fn is_data(path: &FilePath) -> bool {
 /// where the path's format parses.
 pub fn merge_file(place: Place, inputs: &Inputs) -> Document {
     let mut document = lines::merge(inputs);
-    if let Some(format) = Format::of(place.path) {
+    if let Some(format) = Format::for_merge(place.path, inputs).filter(|_| !document.conflicts.is_empty()) {
         document = data::refine(format, Some(inputs), document);
     }
     build::identify(place, inputs, document)
@@ -78,7 +78,7 @@ pub fn merge_file(place: Place, inputs: &Inputs) -> Document {
 /// since. Its blocks of markers become the conflicts, and everything else stays as it stands.
 pub fn merge_marked(place: Place, inputs: &Inputs, marked: Bytes, marker_size: usize) -> Document {
     let mut document = marked::merge(inputs, &marked, marker_size);
-    if let Some(format) = Format::of(place.path).filter(|_| !document.conflicts.is_empty()) {
+    if let Some(format) = Format::for_merge(place.path, inputs).filter(|_| !document.conflicts.is_empty()) {
         let readings = |document| {
             [Decision::Ours, Decision::Theirs].map(|side| render::result(document, |_| side.clone()))
         };

@@ -16,11 +16,13 @@ pub use self::config::{check_config, config_for_display, merge_config, same_conf
 pub use self::overlay::refine;
 use self::tree::Tree;
 use super::endings::BOM;
-use super::lines;
+use super::{Inputs, lines};
 use crate::model::FilePath;
 
 /// Data that nests deeper is merged as text, and refused as a configuration.
 pub const MAX_DEPTH: usize = 100;
+const MAX_JSON_BYTES: usize = 8 << 20;
+const MAX_OTHER_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -71,12 +73,12 @@ impl Format {
         }
     }
 
-    /// Parsing comes before the first frame, so a larger file is merged as text.
-    fn max_merged_bytes(self) -> usize {
-        match self {
-            Self::Json => 32 << 20,
-            Self::Yaml | Self::Toml => 2 << 20,
-        }
+    /// The format to merge by. Parsing comes before the first frame, so large files are merged as text.
+    pub fn for_merge(path: &FilePath, inputs: &Inputs) -> Option<Self> {
+        let texts = inputs.texts();
+        let size = texts.base.len().max(texts.ours.len()).max(texts.theirs.len());
+        Self::of(path)
+            .filter(|&format| size <= if format == Self::Json { MAX_JSON_BYTES } else { MAX_OTHER_BYTES })
     }
 
     fn invalid(self, message: impl ToString) -> Fault {

@@ -23,17 +23,6 @@ const NEAR: usize = 3;
 
 /// `inputs` are the whole files that `document` merges, unless it has been edited since.
 pub fn refine(format: Format, inputs: Option<&Inputs>, mut document: Document) -> Document {
-    let size: usize = document
-        .segments
-        .iter()
-        .map(|segment| match segment {
-            Segment::Settled { text, .. } => text.len(),
-            _ => 0,
-        })
-        .sum();
-    if document.conflicts.is_empty() || size > format.max_merged_bytes() {
-        return document;
-    }
     let disputed = document.conflicts.iter().any(|conflict| conflict.caution.is_some());
     if let Some(refined) = (!disputed).then(|| by_structure(format, inputs, &document)).flatten() {
         return refined;
@@ -92,9 +81,6 @@ struct Structure {
 impl Structure {
     fn merge(format: Format, inputs: &Inputs) -> Option<Self> {
         let texts = inputs.texts();
-        if texts.base.len().max(texts.ours.len()).max(texts.theirs.len()) > format.max_merged_bytes() {
-            return None;
-        }
         let (ours, theirs) = (format.parse(&texts.ours).ok()?, format.parse(&texts.theirs).ok()?);
         let base = if texts.base.is_empty() { None } else { Some(format.parse(&texts.base).ok()?) };
         let mut spliced = Spliced::new(format, base.as_ref(), &ours, &theirs, Unmergeable::Area);
@@ -108,8 +94,9 @@ impl Structure {
         let unmerged = spliced.areas.iter().filter(|area| area.outcome >= Outcome::Lines);
         let mut check = Check { unmerged: unmerged.map(|area| &*area.field).collect(), field: String::new() };
         let repeats = |tree: &Tree| tree.duplicates().len();
+        let repeated = repeats(&result);
         let sound = check.keeps(roots.map(|tree| Some(&tree?.root)), Some(&result.root))
-            && (repeats(&result) == 0 || repeats(&result) <= repeats(&ours).max(repeats(&theirs)));
+            && (repeated == 0 || repeated <= repeats(&ours).max(repeats(&theirs)));
         let complete =
             spliced.holes.is_empty() && spliced.areas.iter().all(|area| area.outcome == Outcome::Merged);
         let meaning = complete.then(|| result.root.meaning());

@@ -31,6 +31,9 @@ pub fn by_name(entries: Three<&[Entry]>) -> Pairing {
 /// Whether the sides gave one entry two different new names.
 pub fn renamed_twice(entries: Three<&[Entry]>, rows: &[Row]) -> bool {
     let kept: HashSet<_> = rows.iter().filter_map(|row| row.base).collect();
+    if kept.len() == entries.base.len() {
+        return false;
+    }
     let gone = entries.base.iter().enumerate().filter(|(at, _)| !kept.contains(at));
     let added = |side: &[Entry], only: fn(&Row) -> Option<usize>| -> HashSet<_> {
         rows.iter()
@@ -85,6 +88,12 @@ fn identities(entries: Three<&[Entry]>) -> Option<Three<Vec<Vec<u8>>>> {
 /// The order is that of the side that reordered, or else ours. What the other side added follows
 /// the entry that it followed there, and sorted keys stay sorted.
 fn by_key<K: Hash + Ord + Clone>(keys: Three<Vec<K>>) -> Pairing {
+    if keys.base == keys.ours && keys.base == keys.theirs {
+        return Pairing {
+            rows: (0..keys.base.len()).map(|at| Three::same(Some(at))).collect(),
+            guessed: false,
+        };
+    }
     let sorted = keys.ours.is_sorted() && keys.theirs.is_sorted() && keys.base.len() > 1;
     // A key that a file already repeats is paired occurrence by occurrence.
     let keys = keys.map(|keys| {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use foldhash::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use super::{DataError, Fault};
 use crate::merge::lines::offset_in;
@@ -88,7 +88,7 @@ impl<'a> Tree<'a> {
     ) {
         let Some(container) = node.container() else { return };
         let keyed = container.layout.keyed;
-        let mut seen = HashSet::default();
+        let mut seen = HashSet::with_capacity(if keyed { container.entries.len() } else { 0 });
         for (index, entry) in container.entries.iter().enumerate() {
             path.push((&entry.name, index, keyed));
             // YAML's merge key may repeat, and a TOML array of tables, which has no key, may resume.

@@ -120,11 +120,8 @@ impl<'a> Reader<'a> {
         if !plain {
             return Ok(Node::scalar(source.slice(span)));
         }
-        let indent = if commas {
-            0
-        } else {
-            source.slice(0..first).iter().rev().take_while(|&&it| it != b'\n').count()
-        };
+        let indent =
+            if commas { 0 } else { source.slice(0..first).rsplit_str("\n").next().map_or(0, <[u8]>::len) };
         Ok(source.container(Layout { keyed, commas, indent }, span, start, values))
     }
 

@@ -1,10 +1,15 @@
 //! Rules that keep the changes of both sides, and the checks that make one sure.
 
 use super::context::Context;
-use super::{Candidate, Rule, changelog, doubts, sorted, tokens};
+use super::{Candidate, Rule, changelog, doubts, sorted, tokens, version};
 use crate::merge::regions::{Touching, regions};
 use crate::merge::three::Three;
 use crate::merge::{diff, lines, words};
+
+/// Changes longer than this that touch each other are seldom independent.
+const INDEPENDENT_LINES: usize = 20;
+/// Edits to neighbouring words are combined only in text short enough to check at a glance.
+const SHORT_BYTES: usize = 1000;
 
 pub type Lines<'a> = Three<&'a [&'a [u8]]>;
 
@@ -15,16 +20,20 @@ pub fn candidates(context: &Context) -> Vec<Candidate> {
     }
     let lines = sides.map(lines::split);
     let lines = lines.as_ref().map(Vec::as_slice);
-    let by_word = |touching| tokens::merge(sides, context.before, touching, context);
+    let by_word = || {
+        let merge = |touching| tokens::merge(sides, context.before, touching, context);
+        merge(Touching::Joined)
+            .or_else(|| (sides.base.len() <= SHORT_BYTES).then(|| merge(Touching::Apart))?)
+    };
     let mut found = Vec::new();
     if context.is_value() {
-        found.extend(by_word(Touching::Joined).or_else(|| by_word(Touching::Apart)));
+        found.extend(by_word());
         // A value is one thing: two edits to a command or an address may each be right only alone.
         found.iter_mut().for_each(|candidate| candidate.sure &= candidate.rule == Rule::Version);
     } else {
         found.extend(sorted::merge(lines, context).into_iter().chain(by_region(lines, context)));
         if !found.iter().any(|candidate| candidate.sure) {
-            found.extend(by_word(Touching::Joined).or_else(|| by_word(Touching::Apart)));
+            found.extend(by_word());
         }
     }
     for candidate in &mut found {
@@ -52,6 +61,9 @@ fn by_region(lines: Lines, context: &Context) -> Option<Candidate> {
         };
         merged.append(next)?;
     }
+    let is_side = merged.text == context.sides.ours || merged.text == context.sides.theirs;
+    let long = lines.base.len().max(lines.ours.len()).max(lines.theirs.len()) > INDEPENDENT_LINES;
+    merged.sure &= !long || is_side || merged.rule > Rule::Words;
     Some(merged)
 }
 
@@ -59,7 +71,8 @@ fn by_region(lines: Lines, context: &Context) -> Option<Candidate> {
 fn overlapping(lines: Lines, context: &Context) -> Option<Candidate> {
     let by_word = |lines: Lines| {
         let texts = lines.map(<[&[u8]]>::concat);
-        tokens::merge(texts.as_ref().map(Vec::as_slice), b"", Touching::Joined, context)
+        let texts = texts.as_ref().map(Vec::as_slice);
+        version::higher_pin(texts).or_else(|| tokens::merge(texts, b"", Touching::Joined, context))
     };
     let line_by_line = || {
         let length = lines.base.len();

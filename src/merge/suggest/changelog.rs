@@ -1,14 +1,16 @@
 //! Changelogs: each heading once, with every entry that either side put under it, and releases in order.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
+use foldhash::HashSet;
 
 use super::both::Lines;
 use super::context::{Context, Kind};
 use super::version::{self, Version};
 use super::{Candidate, Rule, doubts};
-use crate::merge::words;
+use crate::merge::{endings, words};
 
 type Text<'a> = &'a [&'a [u8]];
 
@@ -68,7 +70,7 @@ fn split(text: Text<'_>, level: Level) -> Vec<Text<'_>> {
     cuts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect()
 }
 
-fn sections(ours: Text, theirs: Text, level: Level, out: &mut Candidate) {
+fn sections<'a>(ours: Text<'a>, theirs: Text<'a>, level: Level, out: &mut Candidate) {
     let body = |ours, theirs, out: &mut Candidate| match level {
         Level::Releases => sections(ours, theirs, Level::Groups, out),
         Level::Groups => entries(ours, theirs, out),
@@ -76,13 +78,16 @@ fn sections(ours: Text, theirs: Text, level: Level, out: &mut Candidate) {
     let (mut ours, mut theirs) = (split(ours, level), split(theirs, level));
     body(ours.remove(0), theirs.remove(0), out);
 
-    let mut pairs: Vec<(Text, Text)> = Vec::new();
-    for section in &ours {
-        let same = |other: &Text| {
-            other[0] == section[0] || level == Level::Releases && release(other[0]) == release(section[0])
-        };
-        pairs.push((section, theirs.iter().position(same).map_or(&[], |at| theirs.remove(at))));
-    }
+    let title = |section: Text<'a>| match level {
+        Level::Releases => (release(section[0]), &[][..]),
+        Level::Groups => (None, section[0]),
+    };
+    let mut places =
+        BTreeMap::from_iter(theirs.iter().enumerate().rev().map(|(at, section)| (title(section), at)));
+    let mut partner =
+        |section| places.remove(&title(section)).map_or(&[][..], |at| std::mem::take(&mut theirs[at]));
+    let mut pairs: Vec<(Text, Text)> = ours.iter().map(|&section| (section, partner(section))).collect();
+    theirs.retain(|section| !section.is_empty());
     let newest_first = |sections: &[Text]| sections.is_sorted_by_key(|section| Reverse(release(section[0])));
     pairs.extend(theirs.iter().map(|&section| (section, &[][..])));
     if level == Level::Releases {
@@ -115,21 +120,19 @@ fn entries(ours: Text, theirs: Text, out: &mut Candidate) {
     let continues = |above: &&[u8], line: &&[u8]| {
         !(is_blank(above) || is_blank(line) || is_bullet(line) && depth(line) == outer)
     };
-    let known: foldhash::HashSet<_> = ours.chunk_by(continues).collect();
+    let known: HashSet<_> = ours.chunk_by(continues).collect();
     let new: Vec<_> =
         theirs.chunk_by(continues).filter(|entry| !is_blank(entry[0]) && !known.contains(entry)).collect();
-    let own: Vec<_> =
-        ours.chunk_by(continues).filter(|entry| !theirs.chunk_by(continues).any(|it| it == *entry)).collect();
-    let [own_starts, new_starts] =
-        [&own, &new].map(|entries| entries.iter().map(|entry| entry[0]).collect::<Vec<_>>());
-    out.sure &= new_starts.iter().all(|start| is_bullet(start) && depth(start) == outer)
-        && !new_starts.iter().any(|start| own_starts.contains(start));
+    // An entry that starts like one of ours is another version of it.
+    let starts: HashSet<_> = known.iter().map(|entry| entry[0]).collect();
+    out.sure &=
+        new.iter().all(|entry| is_bullet(entry[0]) && depth(entry[0]) == outer && !starts.contains(entry[0]));
 
     let end = ours.iter().rposition(|line| !is_blank(line)).map_or(0, |last| last + 1);
     out.text.extend(ours[..end].concat());
     for entry in new {
         if !is_bullet(entry[0]) {
-            out.text.extend(crate::merge::endings::last_ending(entry[0]).unwrap_or_default());
+            out.text.extend(endings::last_ending(entry[0]).unwrap_or_default());
         }
         out.text.extend(entry.concat());
     }

@@ -9,7 +9,7 @@ use crate::merge::three::Three;
 use crate::merge::words;
 
 /// How many pairs of lines are compared for likeness. Past that, they are taken to be alike.
-const MAX_PAIRS: usize = 4096;
+const MAX_PAIRS: usize = 400;
 
 /// The share of their words that two texts have in common, from 0 to 1.
 pub fn likeness(a: &[u8], b: &[u8]) -> f64 {

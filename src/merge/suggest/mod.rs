@@ -19,7 +19,7 @@ use super::words;
 use crate::model::{Caution, Conflict, Decision, Document, FilePath, Suggestion, Text};
 
 /// Rules look only at conflicts up to this size, so that none of them can delay a frame.
-const MAX_RULE_BYTES: usize = 48 << 10;
+const MAX_RULE_BYTES: usize = 32 << 10;
 
 /// A text merged in parts is named after the last of these that it needed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -12,6 +12,8 @@ use crate::merge::regions::{Region, Touching, regions};
 use crate::merge::three::Three;
 use crate::merge::words::is_word_byte;
 
+/// More words than this in the three versions together are not compared.
+const MAX_WORDS: usize = 4000;
 /// How many bytes before a number are read to tell whether it is a version.
 const VERSION_CONTEXT: usize = 120;
 
@@ -62,6 +64,15 @@ pub fn merge(sides: Three<&[u8]>, before: &[u8], touching: Touching, context: &C
     let texts = sides.map(|text| [last_ending(text).unwrap_or(b"\n"), text].concat());
     let tokens = texts.as_ref().map(|text| Tokens::new(text));
     let words = tokens.as_ref().map(|tokens| tokens.words.as_slice());
+    (words.base.len() + words.ours.len() + words.theirs.len() <= MAX_WORDS).then_some(())?;
+    let regions = regions(words, touching);
+    let may_merge = |region: &Region| {
+        let here = words.zip(region.clone()).map(|(words, at)| &words[at]);
+        here.pick().is_some() || here.ours.len() == here.theirs.len()
+    };
+    if !regions.iter().all(may_merge) || splits_a_name(&tokens, &regions) {
+        return None;
+    }
     let only_spacing = words.base == words.ours || words.base == words.theirs;
     let rule = if only_spacing { Rule::Spacing } else { Rule::Words };
     let mut merger = Merger {
@@ -71,10 +82,6 @@ pub fn merge(sides: Three<&[u8]>, before: &[u8], touching: Touching, context: &C
         before,
         context,
     };
-    let regions = regions(words, touching);
-    if splits_a_name(&tokens, &regions) {
-        return None;
-    }
     for region in regions {
         let here = tokens.as_ref().zip(region);
         merger.add(

@@ -6,7 +6,9 @@ use bstr::ByteSlice;
 use semver::Prerelease;
 
 use super::context::Context;
+use super::{Candidate, Rule};
 use crate::merge::lines::offset_in;
+use crate::merge::three::Three;
 use crate::merge::words::{self, is_word_byte};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -106,6 +108,26 @@ pub fn all(text: &[u8]) -> impl Iterator<Item = Version> {
         Some(&run[start..start + length(&run[start..])?])
     });
     tokens.filter_map(read).filter(|(parts, _)| parts.len() > 1).map(|(_, version)| version)
+}
+
+/// Both sides moved a pin such as `checkout@<hash> # v4.1.6`. The hash goes with its version.
+pub fn higher_pin(sides: Three<&[u8]>) -> Option<Candidate> {
+    let in_token = |byte: &u8| is_word_byte(*byte) || *byte == b'.';
+    let [ours, theirs] = [sides.ours, sides.theirs]
+        .map(|side| Vec::from_iter(side.chunk_by(|a, b| in_token(a) == in_token(b))));
+    (ours.len() == theirs.len()).then_some(())?;
+    let is_hash = |token: &[u8]| token.len() >= 32 && token.iter().all(u8::is_ascii_hexdigit);
+    let differences: Vec<_> = ours.into_iter().zip(theirs).filter(|(ours, theirs)| ours != theirs).collect();
+    let [hashes, versions] = differences[..] else { return None };
+    (is_hash(hashes.0) && is_hash(hashes.1) && sides.ours.lines().count() == 1).then_some(())?;
+    let (ours, theirs) = (read(versions.0)?.1, read(versions.1)?.1);
+    let sure = sides.base.lines().count() == 1
+        && all(sides.base).last().is_some_and(|base| base < ours && base < theirs);
+    Some(Candidate {
+        rule: Rule::Version,
+        sure,
+        text: if ours > theirs { sides.ours } else { sides.theirs }.to_vec(),
+    })
 }
 
 fn starts_like_one(text: &[u8]) -> bool {

@@ -158,6 +158,14 @@ fn the_higher_of_two_bumps() {
 }
 
 #[test]
+fn a_pinned_hash_goes_with_its_version() {
+    let [base, low, high] = [("a", "v1.0.0"), ("c", "v1.1.0"), ("b", "v1.2.0")]
+        .map(|(digit, version)| format!("- uses: actions/checkout@{} # {version}\n", digit.repeat(40)));
+    assert_sure("version", "ci.yml", [&base, &low, &high], &high);
+    assert_unsure("ci.yml", [&low, &base, &high]);
+}
+
+#[test]
 fn other_numbers_and_downgrades_are_not_bumps() {
     for (path, text, sides) in [
         ("a.yaml", "temperature: @\n", ["0.5", "0.7", "0.9"]),
