@@ -1,1 +1,14 @@
-//! The client of the review service.
+//! The real binary as a client of the real review service.
+
+mod approval;
+mod connecting;
+mod drafts;
+mod faults;
+mod history;
+mod overwrites;
+mod policy;
+pub mod proxy;
+mod recovery;
+mod reviews;
+pub mod team;
+mod writes;
