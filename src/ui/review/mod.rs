@@ -146,6 +146,7 @@ impl Screen for ReviewScreen {
     fn act(&mut self, action: Action, effects: &mut Effects) {
         let desk = &mut self.desk;
         if desk.typing.is_some() {
+            let action = self.views.conflicts.within_editor(desk, action);
             return desk.act_on_typing(action, effects);
         }
         (desk.follow, desk.preface) = (false, None);

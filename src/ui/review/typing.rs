@@ -18,7 +18,7 @@ use crate::ui::screen::{Action, Offers};
 use crate::ui::text::editor::Editor;
 use crate::ui::widgets::{EditorRows, Goal, Pane, Showing};
 
-const TEXT: &str = "text";
+pub const TEXT: &str = "text";
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Target {

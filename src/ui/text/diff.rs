@@ -9,12 +9,12 @@ use bytes::Bytes;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 use super::lines::Lines;
-use super::words::{Marks, changed_words};
+use super::words::{Marks, are_alike, changed_words};
 
 pub const OLD: usize = 0;
 pub const NEW: usize = 1;
 
-/// Up to here a hunk's words are compared as a whole, which follows re-wrapped text. Beyond, line by line.
+/// Up to here a hunk's words may be compared as a whole, which follows re-wrapped text.
 const LARGEST_WHOLE_HUNK: usize = 4 << 10;
 const TIME_LIMIT: Duration = Duration::from_secs(2);
 
@@ -91,18 +91,43 @@ impl Diff {
         pairs
     }
 
+    fn spans(&self, lines: &Hunk) -> [Range<usize>; 2] {
+        [OLD, NEW].map(|side| self.sides[side].span(lines[side].clone()))
+    }
+
+    /// The part of a hunk whose words are compared to mark one of its lines.
+    fn compared_with(&self, hunk: &Hunk, side: usize, line: usize) -> Hunk {
+        let single = |line: Option<usize>| line.map_or(0..0, |line| line..line + 1);
+        if self.spans(hunk).iter().any(|span| span.len() > LARGEST_WHOLE_HUNK) {
+            let row = line.saturating_sub(hunk[side].start);
+            return hunk.clone().map(|mut lines| single(lines.nth(row)));
+        }
+        let Some(edits) = self.edited_lines(hunk) else { return hunk.clone() };
+        let edit = edits.into_iter().find(|edit| edit[side] == line);
+        [OLD, NEW].map(|side| single(edit.map(|edit| edit[side])))
+    }
+
+    /// Each line of the shorter side with its like on the other, if every one has one.
+    fn edited_lines(&self, hunk: &Hunk) -> Option<Vec<[usize; 2]>> {
+        let (short, long) = if hunk[OLD].len() <= hunk[NEW].len() { (OLD, NEW) } else { (NEW, OLD) };
+        let mut candidates = hunk[long].clone();
+        let pair = |line| {
+            let alike =
+                |other: &usize| are_alike(self.sides[short].line(line), self.sides[long].line(*other));
+            candidates.find(alike).map(|other| if short == OLD { [line, other] } else { [other, line] })
+        };
+        hunk[short].clone().map(pair).collect()
+    }
+
     /// The changed words in one line of a hunk. A line that is new as a whole has none.
     pub fn marks(&self, hunk: usize, side: usize, line: usize) -> Marks {
-        let Some(mut lines) = self.hunks.get(hunk).cloned() else { return Marks::new() };
-        let spans = |lines: &Hunk| [OLD, NEW].map(|side| self.sides[side].span(lines[side].clone()));
-        if spans(&lines).iter().any(|span| span.len() > LARGEST_WHOLE_HUNK) {
-            let row = line.saturating_sub(lines[side].start);
-            lines = lines.map(|mut lines| lines.nth(row).map_or(0..0, |line| line..line + 1));
-        }
+        let Some(lines) = self.hunks.get(hunk).map(|hunk| self.compared_with(hunk, side, line)) else {
+            return Marks::new();
+        };
         if lines.iter().any(Range::is_empty) {
             return Marks::new();
         }
-        let spans = spans(&lines);
+        let spans = self.spans(&lines);
         let text = |side: usize| &self.sides[side].text[spans[side].clone()];
         let mut words = self.words.borrow_mut();
         let marks = &words.entry(lines).or_insert_with(|| changed_words(text(OLD), text(NEW)))[side];

@@ -97,6 +97,12 @@ impl<'a> Layout<'a> {
         self.glyphs(range).map(|glyph| glyph.width).sum()
     }
 
+    /// Rows after the first hang under the line's own indentation.
+    pub fn hanging(self, width: usize) -> usize {
+        let indent = self.text.iter().take(width).take_while(|byte| b" \t".contains(byte)).count();
+        if self.is_long() { 0 } else { self.width(0..indent).min(width / 2) }
+    }
+
     /// Breaks after a space where there is one in the second half of the row.
     pub fn breaks(self, width: usize) -> Breaks {
         if self.is_long() {
@@ -106,7 +112,7 @@ impl<'a> Layout<'a> {
         let mut starts = vec![0];
         let mut start = 0;
         loop {
-            let (mut used, mut after_space) = (0, None);
+            let (mut used, mut after_space) = (if start > 0 { self.hanging(width) } else { 0 }, None);
             let overflow = self.glyphs(start..self.text.len()).find(|glyph| {
                 used += glyph.width;
                 if used <= width && used > width / 2 && glyph.shown == " " {
@@ -153,7 +159,10 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     for line in text.lines() {
         let layout = Layout { text: line.as_bytes(), tab_width: 4 };
         let breaks = layout.breaks(width);
-        let row = |row| layout.glyphs(breaks.row(layout.text, row)).map(|glyph| glyph.shown).collect();
+        let row = |row| {
+            let indent = " ".repeat(if row > 0 { layout.hanging(width) } else { 0 });
+            layout.glyphs(breaks.row(layout.text, row)).fold(indent, |text, glyph| text + &glyph.shown)
+        };
         rows.extend((0..breaks.count(layout.text)).map(row));
     }
     rows

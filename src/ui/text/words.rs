@@ -38,6 +38,13 @@ fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
     (start, end)
 }
 
+/// Whether one line reads as an edit of the other.
+pub fn are_alike(old: &[u8], new: &[u8]) -> bool {
+    let (old, new) = (old.trim_ascii(), new.trim_ascii());
+    let (start, end) = common_ends(old, new);
+    2 * (start + end) >= old.len().max(new.len())
+}
+
 /// Marks with only a space between them read better as one.
 fn mark(marks: &mut Marks, text: &[u8], range: Range<usize>) {
     match marks.last_mut() {

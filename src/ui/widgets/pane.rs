@@ -267,8 +267,12 @@ impl Pane {
         for (mut area, line) in area.rows().zip(first..) {
             let mut range = breaks.row(layout.text, line);
             let at_cursor = showing.cursor == Some(index);
-            let number =
-                row.number.filter(|_| line == 0).map(|number| number.to_string()).unwrap_or_default();
+            let has_text = line < breaks.count(layout.text);
+            let number = match row.number {
+                Some(number) if line == 0 => number.to_string(),
+                _ if line > 0 && has_text => "↪".into(),
+                _ => String::new(),
+            };
             let gutter = vec![
                 Span::styled(if at_cursor && column == 0 { "▌" } else { " " }, theme.key),
                 Span::styled(
@@ -280,8 +284,9 @@ impl Pane {
             let spot = Spot::new(showing.name, index);
             let gutter_area = canvas.put(&mut area, gutter);
             canvas.target(gutter_area, Action::Click(spot));
+            take_left(&mut area, if line > 0 { cells(layout.hanging(geometry.width)) } else { 0 });
             canvas.target(area, Action::Click(Spot { offset: range.start + self.left, ..spot }));
-            if line >= breaks.count(layout.text) {
+            if !has_text {
                 continue;
             }
             let mut skip = if row.tint.is_content() { self.left } else { 0 };

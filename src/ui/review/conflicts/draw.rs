@@ -59,6 +59,10 @@ impl Conflicts {
         let heading = self.result_heading(desk, canvas, at, area.width.into());
         let mut inside = canvas.panel(area, heading);
         let rows = take_bottom(&mut inside, cells(footer.len())).inner(Margin::new(1, 0));
+        if !canvas.is_compact() {
+            let rule = Span::styled("╌".repeat(inside.width.into()), canvas.theme.border);
+            canvas.line(take_bottom(&mut inside, 1), rule);
+        }
         for (mut row, pieces) in rows.rows().zip(footer) {
             for (line, action) in pieces {
                 let place = canvas.put(&mut row, line);

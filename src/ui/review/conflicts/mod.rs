@@ -14,13 +14,13 @@ use self::picker::Picker;
 use self::rows::{Body, InContext};
 use self::stage::{Sheet, Stage};
 use super::desk::Desk;
-use super::{ReviewScreen, View};
+use super::{ReviewScreen, View, typing};
 use crate::merge;
 use crate::model::{ConflictId, Decision, Preview, Sides, Suggestion};
 use crate::review::Position;
 use crate::ui::canvas::Canvas;
 use crate::ui::effects::{Effects, Job};
-use crate::ui::screen::{Action, Offers};
+use crate::ui::screen::{Action, Offers, Spot};
 use crate::ui::widgets::{List, Pane, Tint};
 
 /// The panes, in the order in which Tab visits them after the list of files.
@@ -89,6 +89,20 @@ fn neighbour(desk: &Desk, forward: bool) -> Option<Position> {
 impl Conflicts {
     pub fn is_picking(&self) -> bool {
         self.picker.is_some()
+    }
+
+    /// Turns a click on the result into one on the editor that it holds.
+    pub fn within_editor(&self, desk: &Desk, action: Action) -> Action {
+        match (action, self.rows(desk, Part::Result)) {
+            (Action::Click(spot), Some(rows)) if spot.name == PANES[Part::Result as usize].1 => {
+                Action::Click(Spot {
+                    name: typing::TEXT,
+                    index: spot.index.saturating_sub(rows.core().start),
+                    ..spot
+                })
+            }
+            _ => action,
+        }
     }
 
     /// Empty until they have been worked out.

@@ -80,7 +80,14 @@ impl InContext<'_> {
     /// The rows of the body, without any that lead into it or follow it.
     pub fn core(&self) -> Range<usize> {
         let (lead, rows) = match (&self.body, self.excerpt()) {
-            (Body::Typing(editor, head, _), _) => (!head.is_empty(), editor.count()),
+            (Body::Typing(editor, head, _), _) => {
+                // The line after a final newline exists only while the caret is on it.
+                let last = editor.count() - 1;
+                (
+                    !head.is_empty(),
+                    last + usize::from(editor.caret().0 == last || !editor.line(last).is_empty()),
+                )
+            }
             (_, excerpt) => excerpt.map_or((false, 0), |it| (it.remark.is_some(), it.pairs.len())),
         };
         let start = self.replaced.start + usize::from(lead);
