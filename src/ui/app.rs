@@ -86,7 +86,8 @@ impl App {
     fn handle(&mut self, id: ScreenId, handler: impl FnOnce(&mut dyn Screen, &mut Effects)) -> bool {
         let Some(index) = self.index(id) else { return false };
         let below = index.checked_sub(1).map(|below| self.stack[below].0);
-        let mut effects = Effects::default();
+        let mut effects = Effects { can_go_back: below.is_some(), ..Effects::default() };
+        let in_front = self.in_front();
         handler(self.stack[index].1.as_mut(), &mut effects);
         for effect in effects.list {
             match effect {
@@ -103,10 +104,21 @@ impl App {
                 Effect::TellBelow(reply) => _ = below.map(|below| self.reply(below, reply)),
                 Effect::Command(command) => self.act(Action::Run(command)),
                 Effect::Say(tone, text) => self.message = Some((tone, text)),
-                Effect::DiscardInput => self.requests.push(Request::DiscardInput),
+                Effect::DiscardInput => {
+                    self.message = None;
+                    self.requests.push(Request::DiscardInput);
+                }
             }
         }
+        // Ids grow, so a lower one in front is an earlier screen.
+        if let Some(id) = self.in_front().filter(|id| Some(*id) < in_front) {
+            self.handle(id, |screen, effects| screen.uncovered(effects));
+        }
         !effects.unchanged
+    }
+
+    fn in_front(&self) -> Option<ScreenId> {
+        self.stack.iter().rfind(|(_, screen)| !screen.is_overlay()).map(|(id, _)| *id)
     }
 
     fn handle_top(&mut self, handler: impl FnOnce(&mut dyn Screen, &mut Effects)) {
@@ -131,7 +143,7 @@ impl App {
     }
 
     fn offers(&self) -> Offers {
-        let mut offers = Offers::default();
+        let mut offers = Offers { can_go_back: self.stack.len() > 1, ..Offers::default() };
         let Some((_, screen)) = self.stack.last() else { return offers };
         screen.offer(&mut offers);
         if offers.typing {

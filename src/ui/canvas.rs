@@ -150,6 +150,8 @@ impl Canvas<'_> {
 
     /// A box in the middle of `area`, over whatever is there. Returns the inside.
     pub fn dialog(&mut self, area: Rect, title: &str, width: u16, rows: usize) -> Rect {
+        // What lies behind fades, so that the box is all there is to read.
+        self.buffer.set_style(area, Style::reset().patch(self.theme.faint));
         let height = cells(rows).saturating_add(2);
         let area = area.centered(Constraint::Length(width), Constraint::Length(height));
         // Half a wide character must not reach into the box.

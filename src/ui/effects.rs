@@ -42,6 +42,8 @@ pub struct Effects {
     pub(super) list: Vec<Effect>,
     /// Set by a reply that changed nothing on screen, to save the frame.
     pub unchanged: bool,
+    /// Set for the screen to read: there is another below it to go back to.
+    pub can_go_back: bool,
 }
 
 pub fn reply<S: Screen>(then: impl FnOnce(&mut S, &mut Effects) + Send + 'static) -> Reply {

@@ -209,10 +209,8 @@ impl Loop {
     fn message(&mut self, message: Message) {
         match message {
             Message::Reply(screen, ticket, reply) => {
-                if ticket.is_void() || !self.app.reply(screen, reply) {
-                    return;
-                }
-                self.app.handle_all(|screen, effects| screen.prepare(effects));
+                self.changed |= !ticket.is_void() && self.app.reply(screen, reply);
+                return self.app.handle_all(|screen, effects| screen.prepare(effects));
             }
             Message::Say(tone, text) => self.app.message = Some((tone, text)),
             Message::Coloured(lines) => {

@@ -36,6 +36,9 @@ pub trait Screen: Any + Send {
     /// Called about once a second. It does not cause a frame.
     fn tick(&mut self, _effects: &mut Effects) {}
 
+    /// The screens that were opened over this one have all closed, overlays aside.
+    fn uncovered(&mut self, _effects: &mut Effects) {}
+
     /// The screen below shows around it.
     fn is_overlay(&self) -> bool {
         false
@@ -84,6 +87,8 @@ pub struct Offers {
     pub hints: Vec<(Vec<Command>, String)>,
     /// Letters are text just now, so the commands that work everywhere are left out.
     pub typing: bool,
+    /// Set for the screen to read: there is another below it to go back to.
+    pub can_go_back: bool,
 }
 
 impl Offers {

@@ -130,6 +130,14 @@ impl Changes {
         desk.review.preview().changes.get(self.files.selected)
     }
 
+    /// Selects the file of the conflict that was on screen.
+    pub fn select_conflicted(&mut self, desk: &Desk) {
+        let preview = desk.review.preview();
+        let path = desk.cursor.map(|at| &preview.files[at.file].path);
+        let index = preview.changes.iter().position(|change| Some(&change.path) == path);
+        self.files.selected = index.unwrap_or(self.files.selected);
+    }
+
     fn subject(&self) -> Subject {
         match self.loaded.as_ref().map(|loaded| loaded.view.line()) {
             Some(line @ 1..) if !self.on_files => Subject::Line(line),
@@ -300,6 +308,10 @@ impl View for Changes {
                 self.loaded.iter_mut().for_each(|loaded| loaded.view.act(action));
             }
         }
+    }
+
+    fn holds_back(&self) -> bool {
+        self.on_files || self.searching.is_some() || !self.query.is_empty()
     }
 
     fn prepare(&mut self, desk: &mut Desk, effects: &mut Effects) {

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use ratatui::layout::{Constraint, Direction, Layout, Rect};
 use ratatui::text::Span;
 
-use super::header::badge;
 use crate::backend::{self, Plan, StepChanges};
 use crate::model::{Change, FilePath, short};
 use crate::ui::canvas::{Canvas, Heading, take_top};
 use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::screen::{Action, Offers, Screen};
-use crate::ui::widgets::{DiffView, describe_version, load_diff};
+use crate::ui::widgets::{DiffView, badge, describe_version, load_diff};
 
 const SIDES: [&str; 2] = ["Before the rebase", "After the rebase"];
 

@@ -48,6 +48,8 @@ pub struct Desk {
     problems_revision: u64,
     finding_problems: Option<Job>,
     needs_replay: bool,
+    /// The commits are replayed as the present choices have them.
+    pub replayed: bool,
     pub replaying: Option<Job>,
 
     /// Work that the whole review waits for.
@@ -83,6 +85,7 @@ impl Desk {
             problems_revision: 0,
             finding_problems: None,
             needs_replay: false,
+            replayed: true,
             replaying: None,
             busy: None,
             watching: None,
@@ -112,7 +115,7 @@ impl Desk {
     /// Call this after any change to the review's choices.
     pub fn chose(&mut self) {
         self.needs_replay = !self.review.preview().steps.is_empty();
-        self.replaying = None;
+        (self.replayed, self.replaying) = (!self.needs_replay, None);
         self.saver.touch();
         self.recount();
     }
@@ -132,7 +135,7 @@ impl Desk {
 
     /// The preview and its problems reflect every choice.
     pub fn is_current(&self) -> bool {
-        !self.needs_replay && self.replaying.is_none() && self.problems_revision == self.revision
+        self.replayed && self.problems_revision == self.revision
     }
 
     pub fn can_save_early(&self) -> bool {
@@ -260,7 +263,7 @@ impl Desk {
         let shown = |desk: &Self| desk.cursor.and_then(|at| desk.review.conflict(at)).map(|it| it.id.clone());
         let before = shown(self);
         self.review.replayed(plan.preview().clone());
-        self.plan = plan;
+        (self.plan, self.replayed) = (plan, true);
         self.cursor = self.review.cursor();
         self.recount();
         if std::mem::take(&mut self.follow)
@@ -271,11 +274,11 @@ impl Desk {
             self.tab = Tab::Conflicts;
         }
         if shown(self) != before {
+            effects.discard_input();
             if self.typing.as_ref().is_some_and(Typing::is_in_conflict) {
                 self.keep_typing();
                 effects.warn("That conflict is gone; your text is kept among the earlier choices");
             }
-            effects.discard_input();
         }
     }
 

@@ -3,7 +3,6 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::header;
 use super::opening::{Opening, Start};
 use crate::backend::{self, Landed, Next};
 use crate::review::Session;
@@ -13,7 +12,7 @@ use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::overlays::Notice;
 use crate::ui::screen::{Action, Offers, Screen};
-use crate::ui::widgets::{Page, Scroll};
+use crate::ui::widgets::{Page, Scroll, badge, column};
 
 pub struct Done {
     session: Session,
@@ -82,9 +81,9 @@ impl Screen for Done {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
-        let name = header::badge(canvas, "done");
+        let name = badge(canvas, "done");
         canvas.line(take_top(&mut area, 2), name);
-        let area = header::column(area);
+        let area = column(area);
         let mut page = Page::new(area.width);
         page.item(
             ratatui::text::Span::styled("✓ ", canvas.theme.good),

@@ -1,6 +1,6 @@
 //! The top of every review screen: what is reviewed, how far along it is, and what needs attention.
 
-use ratatui::layout::{Constraint, Margin, Rect};
+use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::desk::{Desk, Tab};
@@ -8,18 +8,9 @@ use crate::model::{Count, short};
 use crate::ui::canvas::{Canvas, take_left, take_top};
 use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Spot};
-use crate::ui::text::layout::wrap;
+use crate::ui::widgets::{badge, banner};
 
 pub const TABS: &str = "tabs";
-
-pub fn badge(canvas: &Canvas, name: &str) -> Span<'static> {
-    Span::styled(format!(" {name} "), canvas.theme.badge)
-}
-
-/// The middle of `area`, no wider than prose is comfortable to read.
-pub fn column(area: Rect) -> Rect {
-    area.inner(Margin::new(2, 0)).centered_horizontally(Constraint::Max(110))
-}
 
 /// `target_tip` as "target tip".
 pub fn spoken(name: &str) -> String {
@@ -35,7 +26,7 @@ pub fn draw(desk: &Desk, canvas: &mut Canvas, area: &mut Rect) {
     let decided = total - desk.undecided();
     let mut progress = Vec::new();
     if total == 0 {
-        let settled = desk.replaying.is_none();
+        let settled = desk.replayed;
         progress.push(Span::styled(if settled { "no conflicts " } else { "replaying " }, theme.dim));
     } else {
         let style = if decided == total { theme.good } else { theme.accent };
@@ -87,13 +78,8 @@ fn draw_banner(desk: &Desk, canvas: &mut Canvas, area: &mut Rect) {
             },
         },
     };
-    let rows = wrap(&text, usize::from(area.width) - 4);
-    for (index, text) in rows.iter().take(3).enumerate() {
-        let row = take_top(area, 1);
-        canvas.fill(row, canvas.theme.banner);
-        canvas.line(row, format!(" {} {text}", if index == 0 { &sign } else { " " }));
-        canvas.targets.extend(desk.stale.is_some().then_some((row, Action::Run(Command::Refresh))));
-    }
+    let place = banner(canvas, area, &sign, &text);
+    canvas.targets.extend(desk.stale.is_some().then_some((place, Action::Run(Command::Refresh))));
 }
 
 fn warning(desk: &Desk, canvas: &Canvas) -> Option<String> {

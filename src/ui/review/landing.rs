@@ -7,17 +7,18 @@ use ratatui::style::Style;
 use tokio::sync::Notify;
 use uuid::Uuid;
 
+use super::ReviewScreen;
 use super::desk::Desk;
 use super::done::Done;
-use super::{ReviewScreen, header};
 use crate::backend::{self, Landed, Observer};
+use crate::model::Reason;
 use crate::review::{self, Confirmed, Session, Settlement};
 use crate::ui::canvas::{Canvas, take_top};
 use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::overlays::Notice;
 use crate::ui::screen::Offers;
-use crate::ui::widgets::{Page, Scroll};
+use crate::ui::widgets::{Page, Scroll, column};
 
 const GAVE_UP: &str =
     "the write got no answer in time, and may still land; run tiebreak recover to settle it";
@@ -75,6 +76,10 @@ impl Desk {
         self.unknown.as_ref().map(|unknown| unknown.message.clone()).or(waiting.then(|| GAVE_UP.into()))
     }
 
+    pub fn reason(&self) -> Option<&str> {
+        self.start.reason.as_deref().filter(|_| self.review.preview().reason != Reason::NotTaken)
+    }
+
     pub fn save_early(&mut self, effects: &mut Effects) {
         let choices = self.review.choices_in_force();
         self.land(Confirmed { choices, early: true, ..Confirmed::default() }, effects);
@@ -87,7 +92,7 @@ impl Desk {
         let (session, plan, early) = (self.session.clone(), self.plan.clone(), confirmed.early);
         let (give_up, after) = (Arc::new(Notify::new()), Uuid::now_v7());
         let stop = if plan.preview().abilities.remote { Stop::Waiting(give_up.clone()) } else { Stop::Never };
-        let reason = self.start.reason.clone();
+        let reason = self.reason().map(String::from);
         let work = async move |observer| {
             let plan = reason.map_or(Ok(plan.clone()), |reason| plan.with_reason(&reason))?;
             tokio::select! {
@@ -177,7 +182,7 @@ async fn settle(session: Session, after: Uuid, observer: Observer) -> Settlement
 
 pub fn draw_unknown(desk: &Desk, canvas: &mut Canvas, mut area: Rect) {
     take_top(&mut area, 1);
-    let area = header::column(area);
+    let area = column(area);
     let mut page = Page::new(area.width);
     page.text("⚠ It is not known whether this landed", canvas.theme.warning.patch(canvas.theme.strong));
     page.gap();

@@ -40,6 +40,11 @@ trait View {
     fn act(&mut self, desk: &mut Desk, action: Action, effects: &mut Effects);
     fn draw(&mut self, desk: &Desk, canvas: &mut Canvas, area: Rect);
     fn prepare(&mut self, _desk: &mut Desk, _effects: &mut Effects) {}
+
+    /// There is something for Esc to cancel within the tab.
+    fn holds_back(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Default)]
@@ -79,6 +84,14 @@ struct ReviewScreen {
 }
 
 impl ReviewScreen {
+    /// Esc has nothing left to cancel, so it leaves the review, if there is somewhere to go.
+    fn is_at_rest(&self) -> bool {
+        let desk = &self.desk;
+        let at_home = desk.tab == desk.home() && !self.views.get(desk.tab).holds_back();
+        let replaying = desk.replaying.is_some() && desk.tab != Tab::Conflicts;
+        desk.typing.is_none() && desk.busy.is_none() && !replaying && (desk.unknown.is_some() || at_home)
+    }
+
     fn offer_common(&self, offers: &mut Offers) {
         let desk = &self.desk;
         let preview = desk.review.preview();
@@ -121,6 +134,9 @@ impl ReviewScreen {
 impl Screen for ReviewScreen {
     fn offer(&self, offers: &mut Offers) {
         let desk = &self.desk;
+        if offers.can_go_back && self.is_at_rest() {
+            offers.hint(&[Command::Back], "back");
+        }
         if desk.typing.is_some() {
             Typing::offer(offers);
         } else if let Some(busy) = &desk.busy {
@@ -144,6 +160,10 @@ impl Screen for ReviewScreen {
     }
 
     fn act(&mut self, action: Action, effects: &mut Effects) {
+        if action == Action::Run(Command::Back) && effects.can_go_back && self.is_at_rest() {
+            return effects.close();
+        }
+        self.views.submit.confirmed = false;
         let desk = &mut self.desk;
         if desk.typing.is_some() {
             let action = self.views.conflicts.within_editor(desk, action);
@@ -154,6 +174,9 @@ impl Screen for ReviewScreen {
             Action::Run(Command::Back) if desk.busy.is_some() => desk.cancel(),
             Action::Run(Command::Refresh) if desk.unknown.is_some() => desk.look_up(effects),
             _ if desk.busy.is_some() || desk.unknown.is_some() => {}
+            Action::Run(Command::Back) if desk.replaying.is_some() && desk.tab != Tab::Conflicts => {
+                desk.replaying = None
+            }
             Action::Run(Command::Refresh) => desk.refresh(None, effects),
             Action::Run(Command::SaveFinished) => desk.save_early(effects),
             Action::Run(
@@ -165,7 +188,12 @@ impl Screen for ReviewScreen {
             Action::Run(Command::Commits) => desk.tab = Tab::Commits,
             Action::Run(Command::Moved) => desk.tab = Tab::Moved,
             Action::Run(Command::Changes) if desk.tab == Tab::Changes => desk.tab = Tab::Conflicts,
-            Action::Run(Command::Changes) => desk.tab = Tab::Changes,
+            Action::Run(Command::Changes) => {
+                if desk.tab == Tab::Conflicts {
+                    self.views.changes.select_conflicted(desk);
+                }
+                desk.tab = Tab::Changes;
+            }
             Action::Click(spot) if spot.name == header::TABS => {
                 if desk.tab != Tab::Moved && !self.views.conflicts.is_picking() {
                     desk.tab = desk.tabs().get(spot.index).copied().unwrap_or(desk.tab);

@@ -11,7 +11,7 @@ use ratatui::text::Span;
 
 use super::conflicts::describe_decision;
 use super::desk::Desk;
-use super::header::{column, spoken};
+use super::header::spoken;
 use super::{ReviewScreen, View};
 use crate::model::{Count, Version, short};
 use crate::review::{Earlier, EarlierChoice, Fate, Moved, Position};
@@ -20,7 +20,7 @@ use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::external;
 use crate::ui::screen::{Action, Offers};
-use crate::ui::widgets::{List, Page, Scroll, describe_version, shorten_path};
+use crate::ui::widgets::{List, Page, Scroll, column, describe_version, shorten_path};
 
 const ITEMS: &str = "items";
 const MOST_NAMED: usize = 3;
@@ -83,7 +83,8 @@ impl MovedView {
             let earlier = by_id.get(&conflict.id).and_then(|index| earlier[*index].take());
             self.items.push(item(fate, format!("{}{within}", conflict.path), position, earlier));
         }
-        for earlier in earlier.into_iter().flatten() {
+        let is_useful = |earlier: &Earlier| earlier.typed().is_some() || review.can_retake(earlier);
+        for earlier in earlier.into_iter().flatten().filter(is_useful) {
             self.items.push(item("kept", earlier.path.to_string(), None, Some(earlier)));
         }
     }
@@ -169,10 +170,17 @@ impl View for MovedView {
     fn offer(&self, _desk: &Desk, offers: &mut Offers) {
         offers.hint(&[Command::Accept], "review");
         if self.selected().is_some_and(|item| item.can_retake) {
-            offers.hint(&[Command::Retake], "take again");
+            offers.hint(&[Command::Retake], "take this again");
         }
         if let count @ 1.. = self.retakable().count() {
-            offers.hint(&[Command::RetakeAll], format!("take all {count} again"));
+            offers.hint(
+                &[Command::RetakeAll],
+                if count == 1 {
+                    "take the earlier choice again".into()
+                } else {
+                    format!("take all {count} again")
+                },
+            );
         }
         if self.selected().and_then(|item| item.earlier.as_ref()?.typed()).is_some() {
             offers.hint(&[Command::EditOutside], "open the text");

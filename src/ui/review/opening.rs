@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::desk::Desk;
+use super::desk::{Desk, Tab};
 use super::saver::Saver;
-use super::{ReviewScreen, Views, header};
+use super::{ReviewScreen, Views};
 use crate::backend::{self, Observer, Plan};
 use crate::model::Operation;
 use crate::review::{self, Moved, Review, Session, Submission};
@@ -17,7 +17,7 @@ use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::overlays::Notice;
 use crate::ui::screen::{Action, Offers, Screen};
-use crate::ui::widgets::{Page, Scroll};
+use crate::ui::widgets::{Page, Scroll, badge, column};
 
 /// What to review.
 #[derive(Clone)]
@@ -30,9 +30,13 @@ pub struct Start {
 }
 
 impl Start {
-    /// The review that this one leads to. Only the check carries over.
+    pub fn new(operation: Operation) -> Self {
+        Self { operation, message: None, reason: None, check: None, from: None }
+    }
+
+    /// The review that this one leads to. The check and the reason carry over.
     pub fn then(&self, operation: Operation) -> Self {
-        Self { operation, message: None, reason: None, check: self.check.clone(), from: None }
+        Self { reason: self.reason.clone(), check: self.check.clone(), ..Self::new(operation) }
     }
 }
 
@@ -42,6 +46,7 @@ pub struct Opening {
     start: Start,
     /// What led here, shown once the review is open.
     preface: Option<String>,
+    at_submit: bool,
     loading: Option<Job>,
     /// A refusal that names something else to try.
     refusal: Option<backend::Error>,
@@ -88,12 +93,21 @@ async fn open(session: Session, start: Start, observer: Observer) -> backend::Re
 
 impl Opening {
     pub fn new(session: Session, start: Start) -> Self {
-        Self { session, start, preface: None, loading: None, refusal: None }
+        Self { session, start, preface: None, at_submit: false, loading: None, refusal: None }
+    }
+
+    pub fn with_preface(self, preface: String) -> Self {
+        Self { preface: Some(preface), ..self }
+    }
+
+    /// Opens on the Submit tab, unless there is something to decide.
+    pub fn at_submit(self) -> Self {
+        Self { at_submit: true, ..self }
     }
 
     /// Takes the place of the screen that asks, and says why.
     pub(super) fn lead_on(session: &Session, start: Start, why: String, effects: &mut Effects) {
-        effects.open(Self { preface: Some(why), ..Self::new(session.clone(), start) });
+        effects.open(Self::new(session.clone(), start).with_preface(why));
         effects.close();
         effects.discard_input();
     }
@@ -122,6 +136,9 @@ impl Opening {
         let mut screen = ReviewScreen { desk, views: Views::default() };
         screen.desk.unsettled = opened.unsettled;
         screen.desk.preface = self.preface.take();
+        if self.at_submit && screen.desk.undecided() == 0 {
+            screen.desk.tab = Tab::Submit;
+        }
         opened.moved.into_iter().for_each(|moved| screen.show_moved(moved));
         effects.open(screen);
         effects.close();
@@ -157,9 +174,9 @@ impl Screen for Opening {
     }
 
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {
-        let name = header::badge(canvas, self.start.operation.name());
+        let name = badge(canvas, self.start.operation.name());
         canvas.line(take_top(&mut area, 2), name);
-        let area = header::column(area);
+        let area = column(area);
         let mut page = Page::new(area.width);
         if let Some(refusal) = &self.refusal {
             page.text(&refusal.to_string(), canvas.theme.warning);

@@ -57,7 +57,6 @@ impl Saver {
             let failure = saved.err();
             effects.unchanged = saver.failure == failure;
             (saver.saving, saver.failure) = (None, failure);
-            saver.keep_up(&screen.desk.review, effects);
         }));
     }
 

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::desk::{Desk, Tab};
-use super::header::{column, spoken};
+use super::header::spoken;
 use super::typing::{Target, Typing};
 use super::{ReviewScreen, View};
 use crate::backend::{self, Checked};
@@ -16,7 +16,7 @@ use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::overlays::Prompt;
 use crate::ui::screen::{Action, Offers, Spot};
-use crate::ui::widgets::{Page, Scroll};
+use crate::ui::widgets::{Page, Scroll, column};
 
 const PROBLEMS: &str = "problems";
 const MOST_LISTED: usize = 8;
@@ -40,7 +40,7 @@ pub struct Submit {
     refusal: Option<backend::Error>,
 
     /// The user confirmed while problems were still being looked for.
-    confirmed: bool,
+    pub confirmed: bool,
     scroll: Scroll,
 }
 
@@ -98,6 +98,9 @@ impl Submit {
     fn explain(&self, desk: &Desk, obstacle: Obstacle) -> String {
         match obstacle {
             Obstacle::Undecided => format!("{} still to decide", Count(desk.undecided(), "conflict")),
+            Obstacle::Working if !desk.replayed && desk.replaying.is_none() => {
+                "the replay stopped; refresh to start it again".into()
+            }
             Obstacle::Working => "still working out the result".into(),
             Obstacle::Problems => format!("{} to fix or accept", Count(desk.problems.len(), "problem")),
             Obstacle::Unchecked if matches!(self.check, Check::Cancelled) => "the check was cancelled".into(),
@@ -156,7 +159,7 @@ impl Submit {
         section(
             &mut page,
             "Reason",
-            Vec::from_iter(desk.start.reason.clone().map(|reason| (reason, Style::new()))),
+            Vec::from_iter(desk.reason().map(|reason| (reason.into(), Style::new()))),
         );
         for (index, problem) in desk.problems.iter().enumerate().take(MOST_OUTPUT_LINES) {
             let label = if index == 0 {
@@ -258,7 +261,6 @@ impl View for Submit {
     }
 
     fn act(&mut self, desk: &mut Desk, action: Action, effects: &mut Effects) {
-        self.confirmed = false;
         let open_problem = |desk: &mut Desk, index: usize| {
             desk.wanted_line = desk.problems.get(index).map(|problem| (problem.path.clone(), problem.line));
             desk.tab = Tab::Changes;
@@ -302,6 +304,10 @@ impl View for Submit {
             }
             _ => _ = self.scroll.act(action),
         }
+    }
+
+    fn holds_back(&self) -> bool {
+        matches!(self.check, Check::Running(_))
     }
 
     fn prepare(&mut self, desk: &mut Desk, effects: &mut Effects) {

@@ -67,6 +67,16 @@ pub async fn load_diff(
         Some(result) => result,
         None => load(&change.after).await?,
     };
+    diff_of(&change, before, after, side_by_side).await
+}
+
+/// The diff of a change whose sides are already loaded.
+pub async fn diff_of(
+    change: &Change,
+    before: Bytes,
+    after: Bytes,
+    side_by_side: bool,
+) -> backend::Result<DiffView> {
     let inline = [&change.before, &change.after].iter().any(|it| matches!(it, Some(Content::Inline(_))));
     let reformatted = inline && change.path.as_bytes() == b"config.json";
     backend::blocking(move || {

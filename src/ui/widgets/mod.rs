@@ -1,5 +1,6 @@
 //! Parts that any screen can use.
 
+mod chrome;
 mod diff_view;
 mod field;
 mod list;
@@ -7,9 +8,10 @@ mod page;
 mod pane;
 mod row;
 
-pub use diff_view::{DiffView, Note, load_diff};
+pub use chrome::{badge, banner, column};
+pub use diff_view::{DiffView, Note, diff_of, load_diff};
 pub use field::{EditorRows, draw_field};
 pub use list::{FILES, List, shorten_path, sidebar};
-pub use page::{Page, Scroll, describe_version};
+pub use page::{Page, Scroll, age, describe_version};
 pub use pane::{Goal, Pane, Showing};
 pub use row::{Row, Rows, Tint, find, find_row};

@@ -88,12 +88,19 @@ impl Page {
     }
 }
 
-/// `3e1f0c2 Slow the back-off`, and `Ada · 2 h ago`.
+/// `3e1f0c2 Slow the back-off`, and its author with its age.
 pub fn describe_version(version: &Version) -> (String, String) {
+    (
+        format!("{} {}", short(&version.id), version.subject()),
+        format!("{} · {}", version.author, age(version.time)),
+    )
+}
+
+/// `2 h ago`, for a time in seconds since the Unix epoch.
+pub fn age(time: i64) -> String {
     const UNITS: [(i64, &str); 5] =
         [(31_557_600, "y"), (2_629_800, "mo"), (86_400, "d"), (3600, "h"), (60, "min")];
-    let seconds = Timestamp::now().as_second().saturating_sub(version.time);
+    let seconds = Timestamp::now().as_second().saturating_sub(time);
     let unit = UNITS.iter().find(|(length, _)| seconds >= *length);
-    let age = unit.map_or("just now".into(), |(length, name)| format!("{} {name} ago", seconds / length));
-    (format!("{} {}", short(&version.id), version.subject()), format!("{} · {age}", version.author))
+    unit.map_or("just now".into(), |(length, name)| format!("{} {name} ago", seconds / length))
 }

@@ -39,15 +39,15 @@ fn wide_and_combining_characters_and_tabs_keep_their_columns() {
 fn a_megabyte_line_opens_at_its_change_and_the_last_conflict_is_reachable() {
     let text = |word: &str| {
         let long = "lorem 漢 ipsum ".repeat(35_000);
-        format!("{long}{word}_inside {long}\n1\n2\n3\n4\n5\n{}{word}_last", "wraps and ".repeat(300))
+        format!("{long}{word} {long}\n1\n2\n3\n4\n5\n{}{word}_last", "wraps and ".repeat(300))
     };
-    let sandbox = Sandbox::diverged("long.txt", text("base"), text("main"), text("topic"));
+    let sandbox = Sandbox::diverged("long.txt", text("§"), text("Ω"), text("Ж"));
     let mut screen = merge(&sandbox);
-    screen.sees("main_inside").sees("topic_inside");
+    screen.sees("Ω").sees("Ж");
     assert_borders_line_up(&screen);
-    screen.resize(80, 24).sees("─ [t] topic").sees("topic_inside").press("G").sees("main_last");
-    screen.press("t").sees("conflict 2 of 2").sees("topic_last").press("t").submit().exits(0);
-    assert!(sandbox.text("long.txt") == text("topic"));
+    screen.resize(80, 24).sees("─ [t] topic").sees("Ж").press("G").sees("Ω_last");
+    screen.press("t").sees("conflict 2 of 2").sees("Ж_last").press("t").submit().exits(0);
+    assert!(sandbox.text("long.txt") == text("Ж"));
 }
 
 #[test]

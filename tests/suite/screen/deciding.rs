@@ -62,7 +62,7 @@ fn picks_single_lines_in_the_order_given() {
 fn editing_in_place_keeps_the_bytes_that_it_does_not_touch() {
     let sandbox = Sandbox::diverged("file", b"a\r\nbase\r\nz", b"a\r\n\tcaf\xe9\r\nz", b"a\r\nother\r\nz");
     let mut screen = merge(&sandbox);
-    screen.press("oe").sees("editing").sees("caf\\xe9").press(END).press("!\rq oops\x1a\x7f");
+    screen.press("oe").sees("editing").sees("caf\\xe9").press(END).press("!\rq oops\x1a");
     screen.paste("1\r2").press(CTRL_S).submit().exits(0);
     assert_eq!(sandbox.read("file"), b"a\r\n\tcaf\xe9!\r\n\tq1\r\n2\r\nz");
 }
@@ -185,7 +185,7 @@ fn resolve_writes_finished_files_early_and_then_continues_the_merge() {
     let mut screen = Pty::tiebreak(&sandbox, &[]);
     screen.sees("0 of 4 decided").press("TW").sees("0 of 1 decided");
     assert_eq!(sandbox.git(&["diff", "--name-only", "--diff-filter=U"]), "other.txt");
-    screen.press("o").submit().sees("git merge --continue").press(ENTER).exits(0);
+    screen.press("o").submit().sees("Continue with git merge --continue").press(ENTER).exits(0);
     assert_eq!(sandbox.rev("main^2"), sandbox.rev("topic"));
     assert_eq!(sandbox.text("notes.txt"), notes("on topic"));
 }

@@ -49,6 +49,9 @@ impl Conflicts {
         };
         let count = cells(upper.len());
         let beside = area.width >= SIDE_WIDTH * count;
+        // Sides of one width wrap alike.
+        let spare = if beside { area.width % count } else { 0 };
+        take_left(&mut area, spare);
         let shared = area.height.saturating_sub(cells(footer.len()));
         let top = take_top(&mut area, if beside { shared / 2 } else { shared / (count + 1) * count });
         let shares = vec![Constraint::Fill(1); upper.len()];

@@ -291,7 +291,8 @@ impl Conflicts {
     }
 
     fn pick(&mut self, desk: &mut Desk, at: Position, action: Action, effects: &mut Effects) {
-        let first = self.rows(desk, Part::Ours).map_or(0, |rows| rows.core().start);
+        let first =
+            [Part::Ours, Part::Theirs].map(|part| self.rows(desk, part).map_or(0, |rows| rows.core().start));
         let Some(picker) = &mut self.picker else { return };
         match action {
             Action::Run(Command::Back) => return (self.picker, self.recentre) = (None, true),
@@ -302,13 +303,13 @@ impl Conflicts {
             }
             Action::Click(spot) => {
                 let side = PANES[..2].iter().position(|pane| pane.1 == spot.name);
-                side.zip(spot.index.checked_sub(first))
-                    .into_iter()
-                    .for_each(|(side, line)| picker.toggle(side, line));
+                if let Some(side) = side.filter(|side| spot.index >= first[*side]) {
+                    picker.toggle(side, spot.index - first[side]);
+                }
             }
             _ => picker.act(action),
         }
-        self.panes[picker.side].goal = Some(Goal::Show(first + picker.line, 0));
+        self.panes[picker.side].goal = Some(Goal::Show(first[picker.side] + picker.line, 0));
     }
 
     /// Through the focused pane to the end of its file, then through the other conflicts, then round.

@@ -131,6 +131,9 @@ impl Conflicts {
             (Part::Ours | Part::Theirs, Some(picker), _) => {
                 Body::Picking(&picker.sides[part as usize], picker.picked(part as usize))
             }
+            (Part::Ours | Part::Theirs, ..) if stage.both_added => {
+                Body::Marked(&stage.sides[part as usize], 0..usize::MAX, "+", Tint::Added)
+            }
             (Part::Ours | Part::Theirs, ..) => Body::Side(&stage.sides[part as usize]),
             (Part::Base, ..) => Body::Side(&stage.base),
             (_, _, Some(typing)) => Body::Typing(&typing.editor, &stage.around[0], &stage.around[1]),
@@ -141,7 +144,7 @@ impl Conflicts {
                 Body::Marked(&stage.result, stage.result_lines.clone(), sign, tint)
             }
         };
-        Some(stage.in_context(&self.sheet, &desk.review.choices().decisions, body))
+        Some(stage.in_context(&self.sheet, &desk.review.choices().decisions, part, body))
     }
 
     /// For this conflict and those that a key leads to, so that they are ready when it does.
@@ -154,7 +157,8 @@ impl Conflicts {
         let preview = desk.review.preview().clone();
         self.suggesting = Some(effects.compute(
             move |_| suggest(&preview, at),
-            |screen: &mut ReviewScreen, found, _| {
+            |screen: &mut ReviewScreen, found, effects| {
+                effects.unchanged = screen.desk.cursor != Some(at);
                 let this = &mut screen.views.conflicts;
                 this.suggesting = None;
                 this.suggestions.extend(found);
@@ -188,6 +192,14 @@ impl View for Conflicts {
 
     fn draw(&mut self, desk: &Desk, canvas: &mut Canvas, area: Rect) {
         self.draw_all(desk, canvas, area);
+    }
+
+    fn holds_back(&self) -> bool {
+        self.is_picking()
+            || self.focus != Part::Result
+            || self.highlighted.is_some()
+            || self.accepting.is_some()
+            || !self.query.is_empty()
     }
 
     fn prepare(&mut self, desk: &mut Desk, effects: &mut Effects) {

@@ -101,7 +101,9 @@ impl InContext<'_> {
 
     /// Brings the conflict to the middle or, if it is too tall, its first change into view.
     pub fn goal(&self) -> Goal {
-        let first = self.excerpt().and_then(|it| it.pairs.iter().position(|pair| pair.hunk.is_some()));
+        let pairs = self.excerpt().map_or(&[][..], |excerpt| &excerpt.pairs);
+        let added = pairs.iter().position(|pair| pair.hunk.is_some() && pair.lines[NEW].is_some());
+        let first = added.or_else(|| pairs.iter().position(|pair| pair.hunk.is_some()));
         let row = self.core().start + first.unwrap_or_default();
         let byte = self.marks(row, 0).first().map_or(0, |mark| mark.start);
         Goal::Centre(self.replaced.start..self.body_end(), (row, byte))

@@ -1,10 +1,12 @@
 //! The conflict on screen, laid out as whole lines in its file.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::Part;
 use super::rows::{Body, Excerpt, InContext, is_small};
 use crate::backend::Origins;
 use crate::merge;
@@ -24,11 +26,23 @@ pub struct Sheet {
     pub document: Arc<Document>,
     revision: u64,
     rope: Rope,
+    /// The file with ours, theirs and the base in every conflict, made when a pane first shows it.
+    readings: [OnceCell<Rope>; 3],
     /// Each conflict's piece of the rope.
     pieces: Vec<usize>,
 }
 
 impl Sheet {
+    fn rope(&self, part: Part) -> &Rope {
+        let Some(reading) = self.readings.get(part as usize) else { return &self.rope };
+        reading.get_or_init(|| {
+            let (side, mut rope) =
+                (&[Decision::Ours, Decision::Theirs, Decision::Base][part as usize], Rope::default());
+            rope.update(merge::pieces(&self.document, |_| side.clone()));
+            rope
+        })
+    }
+
     /// Returns whether anything may have changed.
     pub fn update(&mut self, document: &Arc<Document>, decisions: &Decisions, revision: u64) -> bool {
         if !Arc::ptr_eq(&self.document, document) {
@@ -54,10 +68,12 @@ pub struct Stage {
     tail: Vec<u8>,
     /// The same, with a field's key and comma: all that an editor does not hold.
     pub around: [Vec<u8>; 2],
-    replaced: Range<usize>,
-    lines: usize,
+    piece: usize,
+    ends_in_line: bool,
     /// Ours and theirs.
     pub sides: [Excerpt; 2],
+    /// The base has nothing here, so the sides are compared with each other.
+    pub both_added: bool,
     pub base: Excerpt,
     base_text: Bytes,
     pub result: Excerpt,
@@ -83,9 +99,10 @@ impl Stage {
             head,
             around: Default::default(),
             tail: if ends_in_line { rope.tail(piece, NEIGHBOURHOOD) } else { Vec::new() },
-            replaced: rope.first_line(piece)..rope.first_line(piece + 1) + usize::from(ends_in_line),
-            lines: rope.count(),
+            piece,
+            ends_in_line,
             sides: Default::default(),
+            both_added: false,
             base: Excerpt::default(),
             base_text: Bytes::new(),
             result: Excerpt::default(),
@@ -143,6 +160,14 @@ impl Stage {
             (self.against(&text), text, self.remark(side.as_ref()))
         });
         let small = texts.iter().all(|(base, text, _)| is_small(base) && is_small(text));
+        if let [(base, ours, None), (_, theirs, None)] = &texts
+            && base.is_empty()
+            && small
+        {
+            self.sides = [(theirs, ours), (ours, theirs)]
+                .map(|(other, own)| Excerpt::of_text(other.clone(), own.clone()));
+            return self.both_added = true;
+        }
         let compare = move |diff: fn(Bytes, Bytes) -> Diff| {
             texts.clone().map(|(base, text, remark)| Excerpt::of_changes(diff(base, text)).or_remark(remark))
         };
@@ -181,18 +206,21 @@ impl Stage {
         true
     }
 
-    pub fn in_context<'a>(
+    pub(super) fn in_context<'a>(
         &self,
         sheet: &'a Sheet,
         decisions: &'a Decisions,
+        part: Part,
         body: Body<'a>,
     ) -> InContext<'a> {
+        let rope = sheet.rope(part);
         InContext {
-            rope: &sheet.rope,
+            rope,
             document: &sheet.document,
             decisions,
-            replaced: self.replaced.clone(),
-            lines: self.lines,
+            replaced: rope.first_line(self.piece)
+                ..rope.first_line(self.piece + 1) + usize::from(self.ends_in_line),
+            lines: rope.count(),
             described: self.is_described(),
             body,
         }
