@@ -269,6 +269,8 @@ impl DiffView {
 
     pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, name: &'static str, path: &str, query: &str) {
         let mut pane = std::mem::take(&mut self.pane);
+        // Reformatted text is no longer in its file's language.
+        let path = if self.reformatted { "" } else { path };
         let highest_number = self.diff.sides[OLD].count().max(self.diff.sides[NEW].count());
         let showing =
             Showing { query, cursor: Some(self.cursor), highest_number, ..Showing::new(self, name, path) };

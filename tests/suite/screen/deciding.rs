@@ -201,3 +201,24 @@ fn works_under_git_mergetool() {
     screen.sees("0 of 3 decided").press("T").submit().exits(0);
     assert_eq!(sandbox.blob(":notes.txt"), notes("on topic").as_bytes());
 }
+
+#[test]
+fn a_failed_check_blocks_the_landing_until_the_result_passes_or_it_is_overridden() {
+    for overridden in [false, true] {
+        let sandbox = three_conflicts();
+        let check = "grep 'first on topic' notes.txt || { echo wrong first note; false; }";
+        let mut screen = Pty::tiebreak(&sandbox, &["merge", "topic", "--check", check]);
+        screen
+            .sees("Result ·")
+            .press("Os")
+            .sees("│ wrong first note")
+            .press("y")
+            .sees("Not yet: the check failed");
+        if overridden {
+            screen.press("Ay").exits(0);
+        } else {
+            screen.press(ESC).sees("Result ·").press("T").submit().exits(0);
+        }
+        assert_eq!(landed_lines(&sandbox)[0], if overridden { "first on main" } else { "first on topic" });
+    }
+}

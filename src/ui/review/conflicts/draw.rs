@@ -161,7 +161,8 @@ impl Conflicts {
                 None if self.recentre || pane.is_resized(area, canvas.wrap) => pane.goal = Some(rows.goal()),
                 None => {}
             }
-            let path = if rows.described { String::new() } else { file.path.to_string() };
+            let path =
+                if rows.described || self.sheet.unescaped { String::new() } else { file.path.to_string() };
             let showing = Showing {
                 query: &self.query,
                 cursor: picker.map(|picker| first + picker.line),

@@ -157,7 +157,7 @@ impl Conflicts {
         let preview = desk.review.preview().clone();
         self.suggesting = Some(effects.compute(
             move |_| suggest(&preview, at),
-            |screen: &mut ReviewScreen, found, effects| {
+            move |screen: &mut ReviewScreen, found, effects| {
                 effects.unchanged = screen.desk.cursor != Some(at);
                 let this = &mut screen.views.conflicts;
                 this.suggesting = None;

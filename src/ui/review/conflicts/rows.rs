@@ -148,6 +148,7 @@ impl InContext<'_> {
             Body::Marked(..) => ("", Tint::Plain),
             Body::Picking(_, picked) if picked.contains(&line) => ("●", Tint::Decided),
             Body::Picking(..) => ("○", Tint::Open),
+            _ if self.described => ("", Tint::Plain),
             _ if pair.hunk.is_none() => ("│", Tint::Plain),
             _ if side == NEW => ("+", Tint::Added),
             _ => ("-", Tint::Removed),

@@ -10,7 +10,7 @@ use super::Part;
 use super::rows::{Body, Excerpt, InContext, is_small};
 use crate::backend::Origins;
 use crate::merge;
-use crate::model::{Comma, Conflict, ConflictKind, Decision, Decisions, Document, Form, Take};
+use crate::model::{Comma, Conflict, ConflictKind, Decision, Decisions, Document, Form, Segment, Take};
 use crate::ui::effects::{Effects, Job};
 use crate::ui::review::ReviewScreen;
 use crate::ui::text::diff::Diff;
@@ -24,6 +24,8 @@ const NEIGHBOURHOOD: usize = 160;
 #[derive(Default)]
 pub struct Sheet {
     pub document: Arc<Document>,
+    /// Strings are shown unescaped, which no grammar would colour correctly.
+    pub unescaped: bool,
     revision: u64,
     rope: Rope,
     /// The file with ours, theirs and the base in every conflict, made when a pane first shows it.
@@ -48,7 +50,10 @@ impl Sheet {
         if !Arc::ptr_eq(&self.document, document) {
             let pieces =
                 document.segments.iter().enumerate().filter_map(|(at, it)| it.conflict().map(|_| at));
-            *self = Self { document: document.clone(), pieces: pieces.collect(), ..Self::default() };
+            let unescaped = document.segments.iter().any(|it| matches!(it, Segment::Quoted { .. }))
+                || document.conflicts.iter().any(|it| matches!(it.form, Form::Quoted(_)));
+            *self =
+                Self { document: document.clone(), unescaped, pieces: pieces.collect(), ..Self::default() };
         } else if self.revision == revision {
             return false;
         }
@@ -157,7 +162,11 @@ impl Stage {
         self.base = Excerpt::of_changes(base_lines).or_remark(self.remark(base.as_ref()));
         let texts = [ours, theirs].map(|side| {
             let text = self.framed(side.as_ref());
-            (self.against(&text), text, self.remark(side.as_ref()))
+            // Removed lines speak for themselves, but they do not say that the file is gone.
+            let remark = self
+                .remark(side.as_ref())
+                .filter(|_| base.is_none() || self.conflict.kind != ConflictKind::Content);
+            (self.against(&text), text, remark)
         });
         let small = texts.iter().all(|(base, text, _)| is_small(base) && is_small(text));
         if let [(base, ours, None), (_, theirs, None)] = &texts
