@@ -9,12 +9,12 @@ use std::ops::Range;
 use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 
+use super::Inputs;
 use super::build::Builder;
 use super::lines::{self, Lines, offset_in};
 use super::markers::{self, Ancestor, Block};
 use super::regions::{Region, Touching, regions};
 use super::three::Three;
-use super::{Inputs, endings};
 use crate::model::Document;
 
 /// The marked file with one side of every block.
@@ -118,14 +118,10 @@ impl<'a> Reading<'a> {
         }
         places.extend(from..marked.all.len());
         let mut lines: Vec<_> = places.iter().map(|&at| marked.all[at]).collect();
-        // Git ends a side's last line, if it has no ending, in order to put a marker after it.
         let ends_in_block =
             from == marked.all.len() && blocks.last().is_some_and(|last| !side(last).is_empty());
         if let Some(last) = lines.last_mut().filter(|_| ends_in_block && !input.ends_with(b"\n")) {
-            let kept = last
-                .strip_suffix(b"\n")
-                .filter(|kept| input.ends_with(kept))
-                .unwrap_or(endings::content(last));
+            let kept = markers::without_added_ending(last, input);
             *last = if kept.is_empty() { last } else { kept };
         }
         Self { lines, places }

@@ -138,6 +138,19 @@ fn look_alikes(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     starts.filter_map(|at| text[at..].lines_with_terminator().next()).map(endings::content)
 }
 
+/// Git ends a side's last line, if it has no ending in `input`, in order to put a marker after it.
+pub fn without_added_ending<'a>(side: &'a [u8], input: &[u8]) -> &'a [u8] {
+    side.strip_suffix(b"\n").filter(|kept| input.ends_with(kept)).unwrap_or(endings::content(side))
+}
+
+/// Whether `text` has these whole lines. Its last may lack the ending.
+fn has_lines(text: &[u8], lines: &[u8]) -> bool {
+    let at_end = text
+        .strip_suffix(without_added_ending(lines, text))
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with(b"\n"));
+    at_end || text.starts_with(lines) || memmem::find(text, &[b"\n", lines].concat()).is_some()
+}
+
 /// A line that looks like a marker of the right size.
 struct Sign {
     at: usize,
@@ -247,7 +260,7 @@ impl Reader<'_> {
         let found = |parts: &[&[u8]]| {
             let left = self.budget.get().checked_sub(input.len() + side.len());
             self.budget.set(left.unwrap_or(0));
-            left.is_some() && memmem::find(input, endings::content(&parts.concat())).is_some()
+            left.is_some() && has_lines(input, &parts.concat())
         };
         if !found(&[&side]) {
             return 0;

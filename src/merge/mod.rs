@@ -69,7 +69,7 @@ pub fn is_data(path: &FilePath) -> bool {
 pub fn merge_file(place: Place, inputs: &Inputs) -> Document {
     let mut document = lines::merge(inputs);
     if let Some(format) = Format::for_merge(place.path, inputs).filter(|_| !document.conflicts.is_empty()) {
-        document = data::refine(format, Some(inputs), document);
+        document = data::refine(format, inputs, false, document);
     }
     build::identify(place, inputs, document)
 }
@@ -82,8 +82,8 @@ pub fn merge_marked(place: Place, inputs: &Inputs, marked: Bytes, marker_size: u
         let readings = |document| {
             [Decision::Ours, Decision::Theirs].map(|side| render::result(document, |_| side.clone()))
         };
-        let unedited = readings(&document) == readings(&lines::merge(inputs));
-        document = data::refine(format, unedited.then_some(inputs), document);
+        let edited = readings(&document) != readings(&lines::merge(inputs));
+        document = data::refine(format, inputs, edited, document);
     }
     build::identify(place, inputs, document)
 }

@@ -36,7 +36,12 @@ fn leftover_markers(sources: &[&[u8]], result: &[u8]) -> Vec<(usize, String)> {
     let mut in_block = false;
     for (at, line, kind, size) in found {
         // Other runs of `=` underline headings, and short runs of `>` quote mail.
-        if size < DEFAULT_SIZE || kind == Marker::Divider && size != DEFAULT_SIZE {
+        let plausible = match kind {
+            Marker::Open => size >= 3,
+            Marker::Divider => size == DEFAULT_SIZE,
+            Marker::Base | Marker::Close => size >= DEFAULT_SIZE,
+        };
+        if !plausible {
             continue;
         }
         match allowed.get_mut(line) {

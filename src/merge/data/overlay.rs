@@ -21,13 +21,15 @@ const CONFLICT: &[u8] = b"\xff";
 /// A difference this close to a conflict, such as a comma on the line before, is part of it.
 const NEAR: usize = 3;
 
-/// `inputs` are the whole files that `document` merges, unless it has been edited since.
-pub fn refine(format: Format, inputs: Option<&Inputs>, mut document: Document) -> Document {
+/// `edited` says that `document` is no longer just the merge of `inputs`.
+pub fn refine(format: Format, inputs: &Inputs, edited: bool, mut document: Document) -> Document {
     let disputed = document.conflicts.iter().any(|conflict| conflict.caution.is_some());
-    if let Some(refined) = (!disputed).then(|| by_structure(format, inputs, &document)).flatten() {
+    if let Some(refined) =
+        (!disputed).then(|| by_structure(format, (!edited).then_some(inputs), &document)).flatten()
+    {
         return refined;
     }
-    if format.parse(&render::result(&document, |_| Decision::Ours)).is_ok() {
+    if format.parse(&inputs.ours).is_ok() && format.parse(&inputs.theirs).is_ok() {
         document
             .conflicts
             .iter_mut()

@@ -71,6 +71,18 @@ fn a_key_stays_under_its_parent() {
 }
 
 #[test]
+fn a_key_never_slips_under_a_table_for_sure() {
+    assert_eq!(
+        file("a.toml", "c = 1\n", "[a]\nc = 1\nd = 0\n", "c = 1\ne = 0\n").sure().unwrap(),
+        "e = 0\n[a]\nc = 1\nd = 0\n"
+    );
+    assert_eq!(
+        file("a.toml", "a = 0\n\n[d]\na = []\n", "a = 0\n\n[d]\na = []\nb = 0\n", "d = 0\n\n[a]\n").sure(),
+        None
+    );
+}
+
+#[test]
 fn an_edit_follows_a_block_that_the_other_side_moved() {
     let (a, rest) = (|value: &str| format!("a:\n  x: {value}\n"), "b: 1\nc: 1\nd: 1\ne: 1\nf: 1\ng: 1\n");
     let merged = file("a.yaml", a("1") + rest, format!("{rest}{}", a("1")), a("2") + rest);
@@ -143,6 +155,7 @@ fn data_that_no_longer_parses_is_a_problem() {
 fn markers_are_a_problem_unless_a_side_has_them() {
     let block = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n";
     assert_eq!(problems("a.md", "", &format!("x\n{block}")), ["2: leftover conflict marker"]);
+    assert_eq!(problems("a.md", "", "<<< HEAD\na\n===\nb\n"), ["1: leftover conflict marker"]);
     assert_eq!(problems("a.md", block, &format!("x\n{block}")), [""; 0]);
     assert_eq!(problems("a.md", "", "Long title\n==========\n>>> 1\n"), [""; 0]);
 }

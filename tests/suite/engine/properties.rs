@@ -231,7 +231,9 @@ proptest! {
     ) {
         let [base, ours, theirs] = sides.each_ref().map(|value| write(path, value));
         let merged = file(path, base, ours, theirs);
-        if let Some(text) = merged.auto(true).filter(|_| !merged.document.conflicts.is_empty()) {
+        // Lines that merged cleanly can break the file whatever is decided. That is reported as a problem.
+        let mendable = [Ours, Theirs].into_iter().any(|side| read(path, &merged.take(side)).is_some());
+        if let Some(text) = merged.auto(true).filter(|_| mendable && !merged.document.conflicts.is_empty()) {
             let result = read(path, &text);
             let [base, ours, theirs] = sides.each_ref().map(Some);
             prop_assert!(result.is_some() && keeps_changes([base, ours, theirs, result.as_ref()]), "{text}");
