@@ -145,6 +145,10 @@ impl<'a> Hooks<'a> {
 
     pub fn tell(&mut self, hook: &AfterHook) -> Result<()> {
         let AfterHook { name, args, input } = hook;
+        // Git carries notes over at the same moment, from the same list.
+        if name == "post-rewrite" && self.repo.setting("notes.rewriteref")?.is_some() {
+            self.repo.git(&["notes", "copy", "--for-rewrite"]).args(args).input(input.as_str()).output()?;
+        }
         if !self.exists(name)? {
             return Ok(());
         }

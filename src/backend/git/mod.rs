@@ -15,6 +15,7 @@ mod objects;
 mod oid;
 mod plan;
 mod private_head;
+mod rebase;
 mod refs;
 mod remote;
 mod repo;
@@ -34,7 +35,7 @@ use self::plan::{GitPlan, Planned, work};
 use self::repo::Repo;
 use self::write::Write;
 use super::{Attempt, Backend, Error, Landed, Location, Observer, Plan, Result, Verdict};
-use crate::model::Operation;
+use crate::model::{Operation, Sides};
 
 pub struct Git {
     repo: Arc<Repo>,
@@ -55,6 +56,11 @@ impl Git {
     }
 }
 
+/// The names of the sides, if git has stopped on conflicts in `dir`. Blocks.
+pub fn stopped_sides(dir: &Path) -> Option<Sides> {
+    resolve::sides(&Repo::discover(dir).ok()?).ok()?
+}
+
 fn plan(
     repo: &Arc<Repo>,
     dir: &Path,
@@ -64,6 +70,9 @@ fn plan(
     Ok(match operation {
         Operation::Merge { source, into, style } => {
             Arc::new(merge::plan(repo, source, into.as_deref(), *style, observer)?)
+        }
+        Operation::Rebase { upstream, branch, onto } => {
+            Arc::new(rebase::plan(repo, upstream, branch.as_deref(), onto.as_deref(), observer)?)
         }
         Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths)?),
         _ => return Err(Error::unsupported(operation.name())),

@@ -143,6 +143,23 @@ impl Repo {
         Ok(tree)
     }
 
+    /// Whether two trees have the same `.gitattributes` files. Reads only where they differ.
+    pub fn same_attributes(&self, left: Oid, right: Oid) -> Result<bool> {
+        let mut pairs = vec![[Some(left), Some(right)]];
+        while let Some(pair) = pairs.pop() {
+            let [left, right] = pair.map(|id| id.map_or(Ok(Arc::default()), |id| self.read_tree(id)));
+            let (left, right) = (left?, right?);
+            for name in differing(&left, &right) {
+                if name == ".gitattributes" {
+                    return Ok(false);
+                }
+                let pair = [&left, &right].map(|tree| tree.get(name)?.tree());
+                pairs.extend((pair != [None; 2]).then_some(pair));
+            }
+        }
+        Ok(true)
+    }
+
     /// The merge of three trees if no entry, short of a directory that all three have, was changed
     /// by both sides. That is git's result too: a rename of a file or a directory matters only
     /// when the other side also touched its old or new name, and then this gives up.
@@ -157,9 +174,7 @@ impl Repo {
         let [base, ours, theirs] = ids.map(|id| self.read_tree(id));
         let (base, ours, theirs) = (base?, ours?, theirs?);
         let mut merged = Tree::clone(&ours);
-        let changed = theirs.iter().filter(|(name, entry)| base.get(*name) != Some(entry));
-        let removed = base.iter().filter(|(name, _)| !theirs.contains_key(*name));
-        for (name, _) in changed.chain(removed) {
+        for name in differing(&base, &theirs) {
             let entries = [&base, &ours, &theirs].map(|tree| tree.get(name).copied());
             let entry = match entries.map(|entry| entry?.tree()) {
                 _ if entries[0] == entries[1] => entries[2],
@@ -178,6 +193,19 @@ impl Repo {
         }
         Ok(Some(merged))
     }
+}
+
+/// The names that two trees do not have alike.
+fn differing<'a>(left: &'a Tree, right: &'a Tree) -> Vec<&'a Bytes> {
+    let (mut names, mut left) = (Vec::new(), left.iter().peekable());
+    for (name, entry) in right {
+        names.extend(std::iter::from_fn(|| left.next_if(|(other, _)| *other < name)).map(|(other, _)| other));
+        if left.next_if(|(other, _)| *other == name).is_none_or(|(_, other)| other != entry) {
+            names.push(name);
+        }
+    }
+    names.extend(left.map(|(name, _)| name));
+    names
 }
 
 /// Refuses edits that no tree can hold.

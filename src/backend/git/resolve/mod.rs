@@ -27,7 +27,9 @@ use super::three_way::not_editable;
 use super::tree::{Edits, check_edits, is_within};
 use super::write::Write;
 use crate::backend::{Error, Observer, Result};
-use crate::model::{Abilities, Bound, Choices, ConflictedFile, FilePath, Operation, Preview, preview_hash};
+use crate::model::{
+    Abilities, Bound, Choices, ConflictedFile, FilePath, Operation, Preview, Sides, preview_hash,
+};
 
 pub struct Resolve {
     preview: Arc<Preview>,
@@ -117,6 +119,13 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath]) -> Result<Resolve> {
         preview.abilities = Abilities { edit: true, save_early: true, check: true, remote: false };
     }
     Ok(Resolve { preview: Arc::new(preview), selection, seen, conflicts, clean, origins: stopped.origins })
+}
+
+pub fn sides(repo: &Repo) -> Result<Option<Sides>> {
+    let (stopped, unmerged) = both(|| Stopped::find(repo), || repo.unmerged());
+    let (mut stopped, unmerged) = (stopped?, unmerged?);
+    stopped.identify(repo, &unmerged)?;
+    Ok((!unmerged.is_empty()).then_some(stopped.sides))
 }
 
 /// The unmerged paths, and all that is needed of their stages and files.

@@ -1,0 +1,156 @@
+//! A landing that is killed at any step is whole or undone after `tiebreak recover`.
+
+use super::{MERGE, RESOLVE, Road, Story, lock_files};
+use crate::support::{Run, Sandbox, TIEBREAK, take_all};
+
+/// Ends the `tiebreak` that [`mortal`] started, and the git process that runs this script.
+const KILL_BOTH: &str = "kill -9 $(cat ../pid) $PPID";
+
+/// Submits `theirs` throughout, and leaves its process id where a hook or a filter finds it.
+fn mortal(repo: &Sandbox, args: &[&str], decisions: &serde_json::Value) -> Run {
+    let script =
+        ["-c", "echo $$ > ../pid; PATH=../shim:$PATH exec \"$@\" --decisions - --json", "sh", TIEBREAK];
+    repo.run("sh", &[&script, args].concat(), decisions.to_string().as_bytes())
+}
+
+/// What the user sees, apart from commit ids, which depend on the time.
+fn state(repo: &Sandbox) -> String {
+    repo.sh("git log --format='%T %s'; git status --porcelain; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort")
+}
+
+/// The verdict, if there was anything to recover.
+#[track_caller]
+pub fn recover(repo: &Sandbox) -> String {
+    let answer = repo.tiebreak(&["recover", "--json"]).exits(0).json();
+    answer["writes"][0]["verdict"].as_str().unwrap_or_default().into()
+}
+
+fn with_local_work(format: &str) -> Sandbox {
+    let base =
+        format!("rm -r .git; git init -q --template= {format}; mkdir d; echo 1 | tee a m z gone d/x other");
+    let repo =
+        Sandbox::of(&base, "echo 2 | tee m z", "echo 3 | tee a m z added; rm -r gone d; echo file > d");
+    repo.sh("echo mine > untracked; echo mine > other");
+    repo
+}
+
+/// Kills the process in place of each git command that it runs once the write is in the journal.
+pub fn at_every_command(start: &Sandbox, args: &[&str]) {
+    let (decisions, git) = (take_all(&start.preview(args), "theirs"), start.sh("command -v git"));
+    let (old, finished) = (state(start), start.fork());
+    finished.submit(args, &decisions).exits(0);
+    for fatal in 1.. {
+        let repo = start.fork();
+        let count = "[ -d .git/tiebreak ] && echo >> ../calls && [ $(wc -l < ../calls)";
+        repo.script(
+            "../shim/git",
+            &format!("{count} -ge {fatal} ] && kill -9 $(cat ../pid) && exit 1\nexec {git} \"$@\""),
+        );
+        if mortal(&repo, args, &decisions).code == 0 {
+            assert!(fatal > 3, "the shim was hardly used");
+            return;
+        }
+        let expected = if recover(&repo) == "landed" { state(&finished) } else { old.clone() };
+        assert_eq!((state(&repo), lock_files(&repo)), (expected, String::new()), "killed at command {fatal}");
+    }
+}
+
+#[test]
+fn a_merge_at_every_command() {
+    let start = with_local_work("");
+    start.script(".git/hooks/post-merge", "true");
+    at_every_command(&start, MERGE);
+}
+
+#[test]
+fn a_rebase_at_every_command() {
+    at_every_command(&with_local_work(""), &["rebase", "topic"]);
+}
+
+#[test]
+fn a_resolve_at_every_command() {
+    let start = with_local_work("");
+    at_every_command(&start, Road::Resolve.start(&start));
+}
+
+/// Kills the landing while git writes `z`, the last of its files.
+pub fn kill_while_writing(repo: &Sandbox, args: &[&str]) {
+    let decisions = take_all(&repo.preview(args), "theirs");
+    repo.sh("mkdir -p .git/info; echo 'z filter=fatal' > .git/info/attributes");
+    repo.git(&["config", "filter.fatal.smudge", KILL_BOTH]);
+    mortal(repo, args, &decisions).exits(-1);
+    repo.sh("rm .git/info/attributes");
+    assert_eq!(repo.text("m"), "3\n");
+}
+
+#[test]
+fn while_files_are_being_written() {
+    for road in super::ROADS {
+        let repo = with_local_work("");
+        let args = road.start(&repo);
+        let old = state(&repo);
+        kill_while_writing(&repo, args);
+        repo.write("z", "3");
+        assert_eq!(recover(&repo), "not_landed");
+        assert_eq!((state(&repo), lock_files(&repo)), (old, String::new()), "{road:?}");
+        repo.take(args, "theirs").exits(0);
+    }
+}
+
+#[test]
+fn edits_since_the_crash_survive_recovery() {
+    for args in [MERGE, RESOLVE] {
+        let repo = with_local_work("");
+        if args == RESOLVE {
+            Road::Resolve.start(&repo);
+        }
+        kill_while_writing(&repo, args);
+        repo.sh("echo later | tee -a m added other");
+        repo.tiebreak(&["recover"]).exits(0).says("edited since");
+        assert_eq!(repo.sh("cat m added other"), "3\nlater\n3\nlater\nmine\nlater");
+    }
+}
+
+#[test]
+fn a_commit_made_since_the_crash_overtakes_the_landing() {
+    let repo = with_local_work("");
+    kill_while_writing(&repo, MERGE);
+    repo.sh("rm .git/index.lock; until git commit -qm Later m; do sleep 0.1; done");
+    assert_eq!(recover(&repo), "overtaken");
+    assert_eq!((repo.status(), repo.text("m")), (" M other\n?? untracked".into(), "3\n".into()));
+}
+
+#[test]
+fn inside_the_ref_transaction() {
+    let reftable = Sandbox::empty().has_reftable().then_some("--ref-format=reftable");
+    for format in [""].into_iter().chain(reftable) {
+        let start = with_local_work(format);
+        let (decisions, finished) = (take_all(&start.preview(MERGE), "theirs"), start.fork());
+        finished.submit(MERGE, &decisions).exits(0);
+        for (phase, verdict, expected) in
+            [("prepared", "not_landed", &start), ("committed", "landed", &finished)]
+        {
+            let repo = start.fork();
+            repo.script(".git/hooks/reference-transaction", &format!("[ $1 != {phase} ] || {KILL_BOTH}"));
+            mortal(&repo, MERGE, &decisions).exits(-1);
+            assert_ne!(lock_files(&repo), "");
+            assert_eq!(recover(&repo), verdict);
+            assert_eq!(
+                (state(&repo), lock_files(&repo)),
+                (state(expected), String::new()),
+                "{format} {phase}"
+            );
+        }
+    }
+}
+
+#[test]
+fn locks_that_others_took_since_the_crash_stay() {
+    let repo = with_local_work("");
+    kill_while_writing(&repo, MERGE);
+    repo.sh("while [ -e .git/HEAD.lock -o -e .git/refs/heads/main.lock ]; do sleep 0.1; done; touch .git/refs/heads/main.lock; rm .git/index.lock; touch .git/index.lock");
+    repo.tiebreak(&["recover"]).exits(4).says("index.lock");
+    repo.sh("rm .git/index.lock");
+    assert_eq!(recover(&repo), "not_landed");
+    assert_eq!(lock_files(&repo), ".git/refs/heads/main.lock");
+}

@@ -1,0 +1,95 @@
+//! Targets on a remote, which here is a bare repository beside the work tree.
+
+use super::Story;
+use crate::support::{Sandbox, take_all};
+
+const INTO: &[&str] = &["merge", "topic", "--into", "origin/main"];
+const RIVAL: &str =
+    "git -C ../origin update-ref refs/heads/main $(git -C ../origin commit-tree -p main -m Rival main:)";
+
+fn with_origin() -> Sandbox {
+    let repo = Sandbox::apart();
+    repo.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q origin");
+    repo
+}
+
+fn subjects(repo: &Sandbox, branch: &str) -> String {
+    repo.git(&["-C", "../origin", "log", "--first-parent", "--format=%s", branch]).replace('\n', ", ")
+}
+
+#[test]
+fn a_merge_lands_on_the_remotes_own_tip() {
+    let repo = with_origin();
+    let (main, early) = (repo.rev("main"), take_all(&repo.preview(INTO), "ours"));
+    repo.sh(RIVAL);
+    repo.submit(INTO, &early).fails(3, "branch_preview_stale");
+    let landed = repo.yes(INTO).exits(0).json();
+    assert_eq!(subjects(&repo, "main"), "Merge branch 'topic', Rival, Change on main, Start");
+    assert_eq!(landed["version"], repo.rev("origin/main"));
+    assert_eq!((repo.rev("main"), repo.status()), (main, String::new()));
+}
+
+#[test]
+fn a_remote_branch_is_rebased_on_the_remotes_upstream() {
+    let repo = with_origin();
+    repo.sh(RIVAL);
+    repo.yes(&["rebase", "origin/main", "--branch", "origin/topic"]).exits(0);
+    assert_eq!(subjects(&repo, "topic"), "Change on topic, Rival, Change on main, Start");
+}
+
+#[test]
+fn a_remote_that_moves_at_the_last_moment_is_stale() {
+    let merge: &[_] = &["merge", "origin/main", "--into", "origin/topic"];
+    for (hook, args) in [("commit-msg", INTO), ("pre-push", INTO), ("commit-msg", merge)] {
+        let repo = with_origin();
+        repo.script(&format!(".git/hooks/{hook}"), &format!("unset GIT_DIR GIT_WORK_TREE; {RIVAL}"));
+        repo.yes(args).fails(3, "branch_preview_stale");
+        assert_eq!(repo.git(&["-C", "../origin", "log", "--all", "--merges"]), "");
+    }
+}
+
+#[test]
+fn a_refusal_is_shown_in_its_own_words_and_not_retried() {
+    for hook in ["../origin/hooks/pre-receive", ".git/hooks/pre-push"] {
+        let repo = with_origin();
+        repo.script(hook, "echo >> ../asked; echo main is protected; exit 1");
+        repo.yes(INTO).fails(2, "push_refused").says("main is protected");
+        assert_eq!(repo.text("../asked"), "\n");
+    }
+}
+
+#[test]
+fn a_lost_answer_is_settled_by_asking_the_remote() {
+    let hang_up = "[ -e ../once ] && exit 0; touch ../once; kill -9 $PPID";
+    let cases = [
+        (
+            "reference-transaction",
+            format!("[ $1 = committed ] || exit 0; {hang_up}"),
+            0,
+            "Merge branch 'topic'",
+        ),
+        ("pre-receive", hang_up.into(), 0, "Merge branch 'topic'"),
+        (
+            "pre-receive",
+            format!("unset GIT_QUARANTINE_PATH GIT_OBJECT_DIRECTORY; {RIVAL}; {hang_up}"),
+            3,
+            "Rival",
+        ),
+    ];
+    for (hook, script, code, newest) in cases {
+        let repo = with_origin();
+        repo.script(&format!("../origin/hooks/{hook}"), &script);
+        let answer = repo.yes(INTO).exits(code).json();
+        assert_eq!(answer["recovered"] == true, code == 0);
+        assert_eq!(subjects(&repo, "main"), format!("{newest}, Change on main, Start"));
+    }
+}
+
+#[test]
+fn a_missing_branch_or_remote_gets_one_line() {
+    let repo = with_origin();
+    repo.yes(&["merge", "topic", "--into", "origin/nope"]).fails(2, "remote_failed").says("nope");
+    repo.yes(&["merge", "topic", "--into", "origin/*"]).fails(2, "unknown_ref");
+    repo.sh("rm -r ../origin");
+    repo.yes(INTO).fails(2, "remote_failed");
+}

@@ -1,0 +1,129 @@
+//! Conflicts that git has stopped on.
+
+use super::{RESOLVE, Road, Story, each, exists};
+use crate::support::Sandbox;
+
+fn two_files() -> Sandbox {
+    let write = |text: &str| format!("mkdir -p d; (echo {text}; seq 9; echo {text}) | tee top > d/f");
+    Sandbox::of(&write("base"), &write("ours"), &write("theirs"))
+}
+
+#[test]
+fn sides_are_named_for_what_they_are() {
+    let start = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    let cases = [
+        ("git merge -m 'Other words' topic", "main", "topic", "3\n"),
+        ("git merge --squash topic", "main", "topic", "3\n"),
+        ("git rebase main topic", "main", "topic", "3\n"),
+        ("git rebase --apply main topic", "main", "topic", "3\n"),
+        (
+            "git remote add origin .; git reset --hard topic; git fetch origin topic:old; git branch -f topic main@{1}; git pull --rebase origin topic",
+            "topic",
+            "main",
+            "3\n",
+        ),
+        ("git cherry-pick topic", "main", "(Change on topic)", "3\n"),
+        ("git revert topic", "main", "revert of", "1\n"),
+        ("git format-patch -1 --stdout topic | git am -3", "main", "Change on topic", "3\n"),
+        (
+            "git switch topic; echo 4 > f; git stash; echo 5 > f; git stash; git switch main; git stash pop 1",
+            "main",
+            "stash@{1}",
+            "4\n",
+        ),
+    ];
+    for (command, ours, theirs, result) in cases {
+        let repo = start.fork();
+        repo.sh(&format!("({command}) || true"));
+        let sides = repo.preview(RESOLVE)["sides"].clone();
+        assert!(
+            sides["ours"] == ours && sides["theirs"].as_str().unwrap().contains(theirs),
+            "{command}: {sides}"
+        );
+        repo.take(RESOLVE, "theirs").exits(0);
+        assert_eq!((repo.text("f"), repo.status()), (result.into(), "M  f".into()), "{command}");
+    }
+}
+
+#[test]
+fn edits_by_hand_are_the_starting_point() {
+    let repo = two_files();
+    Road::Resolve.start(&repo);
+    repo.sh("echo all mine > top; (echo by hand; tail -n +6 d/f | sed s/^5/five/) > d/new; mv d/new d/f");
+    let edited = repo.text("d/f");
+    let preview = repo.preview(RESOLVE);
+    assert_eq!(each(&preview, "path"), ["d/f"]);
+    assert_eq!(preview["bound"].as_object().unwrap().keys().collect::<Vec<_>>(), ["d/f", "top"]);
+    let landed = repo.take(RESOLVE, "theirs").exits(0).json();
+    assert_eq!(
+        repo.git(&["show", ":top", ":d/f"]),
+        "all mine\nby hand\n1\n2\n3\n4\nfive\n6\n7\n8\n9\ntheirs"
+    );
+    assert_eq!(repo.text(format!("{}/d/f", landed["kept"].as_str().unwrap())), edited);
+}
+
+#[test]
+fn what_rerere_resolved_is_only_staged() {
+    let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    repo.sh("git config rerere.enabled true; git merge topic || true; echo remembered > f; git commit -qam Merge; git reset -q --hard HEAD~");
+    Road::Resolve.start(&repo);
+    repo.yes(RESOLVE).exits(0);
+    assert_eq!(repo.blob(":f"), b"remembered\n");
+}
+
+#[test]
+fn edits_to_whole_files_are_kept_too() {
+    let repo = Sandbox::of(
+        "echo 1 > f; printf '\\0001' > b",
+        "echo 2 > f; printf '\\0002' > b",
+        "rm f; printf '\\0003' > b",
+    );
+    Road::Resolve.start(&repo);
+    repo.sh("echo by hand > f; git checkout --theirs b");
+    assert_eq!(each(&repo.preview(RESOLVE), "ours"), ["by hand\n"]);
+    repo.take(RESOLVE, "ours").exits(0);
+    assert_eq!((repo.blob(":f"), repo.blob(":b")), (b"by hand\n".into(), b"\x003".into()));
+}
+
+#[test]
+fn paths_are_relative_to_where_the_user_is() {
+    let mut repo = two_files();
+    Road::Resolve.start(&repo);
+    repo.dir.push("d");
+    assert_eq!(each(&repo.preview(RESOLVE), "path"), ["d/f", "d/f", "top", "top"]);
+    assert_eq!(each(&repo.preview(&["resolve", "."]), "path"), ["d/f", "d/f"]);
+    repo.yes(&["resolve", "top"]).fails(2, "unknown_path");
+    repo.yes(&["resolve", "../../outside"]).fails(2, "unknown_path");
+    repo.take(&["resolve", "../top"], "theirs").exits(0);
+    assert_eq!(repo.status(), "UU d/f\nM  top");
+    assert_eq!(repo.yes(&["resolve", "../top"]).exits(0).json()["outcome"], "no_change");
+}
+
+#[test]
+fn a_directory_is_not_replaced_over_the_users_files() {
+    for (set_up, path) in [("echo mine > f/untracked", "f/untracked"), ("echo mine > f/x", "f/x")] {
+        let repo = Sandbox::of("", "echo 1 > f", "mkdir f; echo 2 > f/x");
+        Road::Resolve.start(&repo);
+        repo.sh(set_up);
+        let before = repo.snapshot();
+        repo.take(RESOLVE, "ours").fails(2, "files_in_the_way").says(path);
+        assert_eq!(repo.snapshot(), before);
+    }
+}
+
+#[test]
+fn a_patch_with_whole_file_conflicts_leaves_no_debris() {
+    let start = Sandbox::of(
+        "seq 20 > old",
+        "echo 1 > f; mv old a; echo A >> a",
+        "mkdir f; echo 2 > f/x; mv old b; echo B >> b",
+    );
+    for (take, branch) in [("ours", "main"), ("theirs", "topic")] {
+        let repo = start.fork();
+        repo.sh("git format-patch -1 --stdout topic | git am -3 || true");
+        repo.take(RESOLVE, take).exits(0);
+        assert_eq!(repo.git(&["write-tree"]), repo.rev(&format!("{branch}^{{tree}}")));
+        assert_eq!(repo.sh("git diff; git ls-files --others"), "");
+        assert!(!exists(&repo, "old"));
+    }
+}
