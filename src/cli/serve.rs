@@ -1,6 +1,6 @@
 //! `tiebreak serve` and `tiebreak token`: running the review service, and letting people into it.
 
-use std::io::{self, IsTerminal};
+use std::io;
 use std::net::SocketAddr;
 
 use clap::{Args, Subcommand};
@@ -8,7 +8,6 @@ use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 use super::answer::{Answer, Failure, warn};
 use crate::server::{self, Options, Server, Store, Token};
@@ -77,7 +76,6 @@ impl From<server::Error> for Failure {
 
 /// Runs until it is interrupted or terminated.
 pub async fn serve(args: ServeArgs, json: bool) -> Result<Answer, Failure> {
-    log_to_stderr();
     let cannot_listen = |error: io::Error| {
         Failure::refused(
             "listen",
@@ -123,20 +121,10 @@ async fn address(listen: &str) -> io::Result<SocketAddr> {
     tokio::net::lookup_host(listen).await?.next().ok_or_else(|| io::ErrorKind::AddrNotAvailable.into())
 }
 
-/// Writes, and the causes of failures, unless `TIEBREAK_LOG` says otherwise.
-fn log_to_stderr() {
-    let filter =
-        EnvFilter::try_from_env("TIEBREAK_LOG").unwrap_or_else(|_| EnvFilter::new("tiebreak::server=info"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(io::stderr);
-    // Fails only if logging is already set up.
-    let _ = log.with_ansi(io::stderr().is_terminal()).try_init();
-}
-
 pub async fn token(command: TokenCommand) -> Result<Answer, Failure> {
     let (TokenCommand::Create { database, .. }
     | TokenCommand::List { database }
     | TokenCommand::Revoke { database, .. }) = &command;
-    log_to_stderr();
     let store = database.open().await?;
     let answer = match command {
         TokenCommand::Create { user, role, .. } => {

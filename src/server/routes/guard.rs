@@ -1,14 +1,13 @@
 //! What every request passes through, whatever its route.
 
-use std::time::Instant;
-
 use axum::body::to_bytes;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{ALLOW, AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use tracing::Instrument;
+use tracing::field::Empty;
+use tracing::{Instrument, debug_span, info_span};
 
 use super::App;
 use super::extract::too_large;
@@ -47,18 +46,18 @@ pub async fn supervise(request: Request, next: Next) -> Response {
     // The route's pattern, since the path and the query hold users' text.
     let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
     let traceparent = request.headers().get("traceparent").and_then(|value| value.to_str().ok());
-    let span = tracing::info_span!("request", method = %request.method(), route, traceparent, user = tracing::field::Empty);
-    let (started, is_read) = (Instant::now(), request.method().is_safe());
+    let method = request.method().as_str();
+    // Clients poll, so reads would drown the log.
+    let span = match request.method().is_safe() {
+        true => debug_span!("read", method, route, traceparent, user = Empty, status = Empty),
+        false => info_span!("write", method, route, traceparent, user = Empty, status = Empty),
+    };
     let mut response = match tokio::spawn(next.run(request).instrument(span.clone())).await {
         Ok(response) => as_json(response).await,
         Err(error) => Error::from(error).into_response(),
     };
     response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    let (status, took) = (response.status().as_u16(), started.elapsed());
-    match is_read {
-        true => tracing::debug!(parent: &span, status, ?took),
-        false => tracing::info!(parent: &span, status, ?took),
-    }
+    span.record("status", response.status().as_u16());
     response
 }
 

@@ -106,8 +106,7 @@ pub fn execution(preview: &Value, take: &str) -> Value {
 
 impl User {
     pub fn new(url: String, token: String) -> Self {
-        #[expect(deprecated, reason = "these tests speak no TLS, but reqwest wants a provider")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        tiebreak::backend::http::install_tls_provider();
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         Self { url, token, client }
     }
