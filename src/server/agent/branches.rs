@@ -1,9 +1,7 @@
 //! Branches: their tips, their settings, and how they stand against each other.
 
-use std::cmp::Reverse;
-
 use super::Scope;
-use super::graph::Walk;
+use super::graph::Ancestry;
 use super::versions::{Numbered, is_version_id};
 use crate::model::Count;
 use crate::server::error::{Error, Result, ensure};
@@ -73,12 +71,12 @@ impl Scope<'_> {
     async fn add_standings(&mut self, branches: &mut [(i64, Branch)], against: &str) -> Result<()> {
         let target = self.find(against).await?;
         let ours = self.config(&target.version).await?;
-        let mut newest_first: Vec<_> = branches.iter_mut().collect();
-        newest_first.sort_by_key(|(tip, _)| Reverse(*tip));
-        let mut walk = Walk::from_ours(&[target.number]);
-        for (tip, branch) in newest_first {
-            self.descend(&mut walk, *tip).await?;
-            let apart = self.compare_from(walk.clone(), target.number, *tip).await?;
+        let (mut ancestry, several) = (Ancestry::of(target.number), branches.len() > 1);
+        for (tip, branch) in branches {
+            let apart = match several {
+                true => self.compare_with(&mut ancestry, *tip).await?,
+                false => self.compare(target.number, *tip).await?,
+            };
             let mut conflicts = 0;
             if apart.ahead > 0 && apart.behind > 0 {
                 let theirs = self.snapshot_at(*tip).await?.config;

@@ -4,9 +4,9 @@
 //! number next knows all that reaches a version by the time it gets there, and can stop where the
 //! two histories join, however long the shared part is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Scope;
 use crate::server::error::{Error, Result};
@@ -34,14 +34,27 @@ pub struct Graph {
 }
 
 /// A walk down from two sides.
-#[derive(Clone, Default)]
-pub struct Walk {
+#[derive(Default)]
+struct Walk {
     /// Who reaches each version that is still to be visited.
     waiting: BTreeMap<i64, usize>,
     /// How many of those there are, and how many were visited, by who reaches them.
     waiting_count: [i64; SHARED + 1],
     visited_count: [i64; SHARED + 1],
     bases: Vec<i64>,
+}
+
+/// The ancestors of one tip, found only as far back as they are asked about.
+pub struct Ancestry {
+    tip: i64,
+    walk: Walk,
+    visited: HashSet<i64>,
+}
+
+impl Ancestry {
+    pub fn of(tip: i64) -> Self {
+        Self { tip, walk: Walk::from_ours(&[tip]), visited: HashSet::default() }
+    }
 }
 
 pub struct Comparison {
@@ -54,7 +67,7 @@ pub struct Comparison {
 }
 
 impl Walk {
-    pub fn from_ours(tips: &[i64]) -> Self {
+    fn from_ours(tips: &[i64]) -> Self {
         let mut walk = Self::default();
         tips.iter().for_each(|&tip| walk.reach(tip, OURS));
         walk
@@ -91,8 +104,8 @@ impl Scope<'_> {
         node.ok_or_else(|| Error::internal(format_args!("version {number} of {} is missing", self.agent.id)))
     }
 
-    /// Visits the newest waiting version, and returns it with who reaches it.
-    async fn step(&mut self, walk: &mut Walk) -> Result<Option<(i64, usize)>> {
+    /// Visits the newest waiting version, and returns it.
+    async fn step(&mut self, walk: &mut Walk) -> Result<Option<i64>> {
         let Some((number, sides)) = walk.waiting.pop_last() else { return Ok(None) };
         walk.waiting_count[sides] -= 1;
         walk.visited_count[sides] += 1;
@@ -102,19 +115,11 @@ impl Scope<'_> {
         for parent in self.node(number).await?.parents.into_iter().filter(|&parent| parent != 0) {
             walk.reach(parent, if sides == BOTH { SHARED } else { sides });
         }
-        Ok(Some((number, sides)))
+        Ok(Some(number))
     }
 
-    /// Visits all of our side that is newer than `theirs`, and so cannot be its ancestor. Comparing
-    /// many tips with one, newest first, can share this part of the walk.
-    pub(super) async fn descend(&mut self, walk: &mut Walk, theirs: i64) -> Result<()> {
-        while walk.waiting.last_key_value().is_some_and(|(&number, _)| number > theirs) {
-            self.step(walk).await?;
-        }
-        Ok(())
-    }
-
-    async fn meet(&mut self, mut walk: Walk, theirs: i64) -> Result<Walk> {
+    async fn meet(&mut self, ours: &[i64], theirs: i64) -> Result<Walk> {
+        let mut walk = Walk::from_ours(ours);
         walk.reach(theirs, THEIRS);
         while walk.may_find_a_base() {
             self.step(&mut walk).await?;
@@ -123,16 +128,11 @@ impl Scope<'_> {
     }
 
     pub(super) async fn merge_bases(&mut self, ours: &[i64], theirs: i64) -> Result<Vec<i64>> {
-        Ok(self.meet(Walk::from_ours(ours), theirs).await?.bases)
+        Ok(self.meet(ours, theirs).await?.bases)
     }
 
     pub(super) async fn compare(&mut self, ours: i64, theirs: i64) -> Result<Comparison> {
-        self.compare_from(Walk::from_ours(&[ours]), ours, theirs).await
-    }
-
-    /// `walk` started from `ours`.
-    pub(super) async fn compare_from(&mut self, walk: Walk, ours: i64, theirs: i64) -> Result<Comparison> {
-        let walk = self.meet(walk, theirs).await?;
+        let walk = self.meet(&[ours], theirs).await?;
         // The walk has seen all of one side's own versions, and the other side's follow from the totals.
         let lead = self.node(theirs).await?.ancestors - self.node(ours).await?.ancestors;
         let behind = match walk.waiting_count[OURS] {
@@ -142,23 +142,37 @@ impl Scope<'_> {
         Ok(Comparison { bases: walk.bases, ahead: behind + lead, behind })
     }
 
-    /// Whether `version` is `tip` or one of its ancestors.
-    pub(super) async fn contains(&mut self, tip: i64, version: i64) -> Result<bool> {
-        let mut walk = Walk::from_ours(&[tip]);
-        self.descend(&mut walk, version).await?;
-        Ok(walk.waiting.contains_key(&version))
+    /// Whether `version` is the tip or one of its ancestors.
+    pub(super) async fn contains(&mut self, ours: &mut Ancestry, version: i64) -> Result<bool> {
+        while ours.walk.waiting.last_key_value().is_some_and(|(&number, _)| number >= version) {
+            ours.visited.extend(self.step(&mut ours.walk).await?);
+        }
+        Ok(ours.visited.contains(&version))
     }
 
-    /// The versions that merging `theirs` would bring to `ours`.
-    pub(super) async fn incoming(&mut self, ours: i64, theirs: i64) -> Result<Vec<i64>> {
-        let mut walk = Walk::from_ours(&[ours]);
-        walk.reach(theirs, THEIRS);
-        let mut incoming = Vec::new();
-        while walk.waiting_count[THEIRS] > 0 {
-            if let Some((number, THEIRS)) = self.step(&mut walk).await? {
+    /// The versions that merging `theirs` would bring in, and the newest one that both sides have.
+    pub(super) async fn incoming(&mut self, ours: &mut Ancestry, theirs: i64) -> Result<(Vec<i64>, i64)> {
+        let (mut waiting, mut incoming, mut newest_common) = (BTreeSet::from([theirs]), Vec::new(), 0);
+        while let Some(number) = waiting.pop_last() {
+            if self.contains(ours, number).await? {
+                newest_common = newest_common.max(number);
+            } else {
                 incoming.push(number);
+                waiting.extend(self.node(number).await?.parents.into_iter().filter(|&parent| parent != 0));
             }
         }
-        Ok(incoming)
+        Ok((incoming, newest_common))
+    }
+
+    /// Like `compare`, for many tips against one: our side is walked once for them all.
+    pub(super) async fn compare_with(&mut self, ours: &mut Ancestry, theirs: i64) -> Result<Comparison> {
+        let (incoming, base) = self.incoming(ours, theirs).await?;
+        let ahead = incoming.len() as i64;
+        let common = self.node(theirs).await?.ancestors - ahead;
+        if self.node(base).await?.ancestors < common {
+            // Not all that they share is behind one base, so this is a criss-cross.
+            return self.compare(ours.tip, theirs).await;
+        }
+        Ok(Comparison { bases: vec![base], ahead, behind: self.node(ours.tip).await?.ancestors - common })
     }
 }

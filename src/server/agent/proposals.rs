@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Scope;
 use super::drafts::expect_change;
+use super::graph::Ancestry;
 use super::merges::{Landing, check_fast_forward};
 use super::plan::Plan;
 use crate::model::Bound;
@@ -282,7 +283,7 @@ impl Scope<'_> {
     async fn writers_of(&mut self, source: &str, target: &str) -> Result<BTreeSet<String>> {
         let (ours, theirs) = (self.find(target).await?.number, self.find(source).await?.number);
         let mut writers = BTreeSet::new();
-        for number in self.incoming(ours, theirs).await? {
+        for number in self.incoming(&mut Ancestry::of(ours), theirs).await?.0 {
             let version = self.version(number).await?.version;
             if let Some(id) = &version.proposal_id {
                 writers.extend(self.stored(id).await?.proposal.contributors);

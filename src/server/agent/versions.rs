@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::graph::Ancestry;
 use super::{Scope, new_id};
 use crate::server::error::{Error, Result, ensure};
 use crate::server::page::{Window, bad_cursor};
@@ -80,7 +81,7 @@ impl Scope<'_> {
     pub(super) async fn find_behind(&mut self, name: &str, branch: &str) -> Result<Numbered> {
         let (found, tip) = (self.find(name).await?, self.find(branch).await?);
         ensure!(
-            self.contains(tip.number, found.number).await?,
+            self.contains(&mut Ancestry::of(tip.number), found.number).await?,
             code::VERSION_NOT_FOUND,
             "version {name} is not in the history of {branch}; see tiebreak log"
         );

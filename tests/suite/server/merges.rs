@@ -171,6 +171,7 @@ fn a_criss_cross_merges_from_both_of_its_bases() {
     // With either base alone, one of these would be a conflict.
     user.change("main", json!({"b": 1}));
     user.change("topic", json!({"a": 2}));
+    assert_eq!(user.all("branches?against=main")[1]["standing"]["conflicts"], 0);
     assert_eq!(user.preview("topic", "main")["conflicts"], json!([]));
     user.merge("topic", "main", "ours").ok();
     assert_eq!(user.config("main"), json!({"a": 2, "b": 1, "c": 0}));
@@ -215,7 +216,8 @@ fn counts_and_bases_agree_with_whole_sets_of_ancestors() {
         reached.insert(id.clone());
         ancestors.insert(id, reached.clone());
 
-        for branch in user.get(&format!("branches?against={own}")).ok()["items"].as_array().unwrap() {
+        let listed = user.get(&format!("branches?against={own}")).ok();
+        for branch in listed["items"].as_array().unwrap() {
             let theirs = &ancestors[branch["tip_version_id"].as_str().unwrap()];
             let (ahead, behind) = (theirs.difference(&reached).count(), reached.difference(theirs).count());
             assert_eq!(
@@ -224,6 +226,12 @@ fn counts_and_bases_agree_with_whole_sets_of_ancestors() {
                 "step {step}"
             );
         }
+        assert!(
+            listed["items"]
+                .as_array()
+                .unwrap()
+                .contains(&user.get(&format!("branches/{other}?against={own}")).ok())
+        );
         let base = user.preview(other, own)["base_version_id"].as_str().unwrap().to_owned();
         let common = &reached & &ancestors[&user.tip(other)];
         assert_eq!(common.iter().filter(|id| ancestors[*id].contains(&base)).count(), 1, "step {step}");
