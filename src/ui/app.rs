@@ -43,6 +43,11 @@ pub struct App {
     exit: Option<Exit>,
 }
 
+/// Not a closure in `handle`, which would then instantiate itself without end.
+fn uncover(screen: &mut dyn Screen, effects: &mut Effects) {
+    screen.uncovered(effects);
+}
+
 impl App {
     pub fn new(first: Box<dyn Screen>, keymap: Keymap, extra: Option<Extra>, wrap: bool) -> Self {
         Self {
@@ -112,7 +117,7 @@ impl App {
         }
         // Ids grow, so a lower one in front is an earlier screen.
         if let Some(id) = self.in_front().filter(|id| Some(*id) < in_front) {
-            self.handle(id, |screen, effects| screen.uncovered(effects));
+            self.handle(id, uncover);
         }
         !effects.unchanged
     }
