@@ -26,6 +26,8 @@ pub struct Staged {
     pub entry: Entry,
     /// A sparse checkout leaves it out of the work tree.
     pub skipped: bool,
+    /// Git has been told not to look at its file.
+    pub assumed: bool,
 }
 
 impl<'a> Index<'a> {
@@ -106,12 +108,12 @@ impl<'a> Index<'a> {
 
     /// Everything but unmerged paths.
     pub fn entries(&self) -> Result<BTreeMap<FilePath, Staged>> {
-        let listed = self.git(&["ls-files", "--stage", "-t", "-z"]).run()?;
+        let listed = self.git(&["ls-files", "--stage", "-v", "-z"]).run()?;
         let mut entries = Vec::new();
         for Text(record) in fields(&listed) {
             let (head, path) = record.split_once_str("\t").ok_or_else(|| unexpected("an index entry"))?;
             if let [tag, mode, id, b"0"] = head.split_str(" ").collect::<Vec<_>>()[..] {
-                let staged = Entry::parse(mode, id)?.map(|entry| Staged { entry, skipped: tag == b"S" });
+                let staged = Entry::parse(mode, id)?.map(|entry| Staged { entry, skipped: tag.eq_ignore_ascii_case(b"S"), assumed: tag.iter().all(u8::is_ascii_lowercase) });
                 entries.extend(staged.map(|staged| (Text(record.slice_ref(path)), staged)));
             }
         }

@@ -40,6 +40,10 @@ impl Repo {
             return Ok(BTreeMap::new());
         }
         let index = Index::copy(self)?;
+        let entries = index.entries()?;
+        // Setting an entry afresh clears the marks with which git would skip its file.
+        let hidden = files.iter().filter_map(|path| Some((*path, entries.get(path).filter(|staged| staged.skipped || staged.assumed)?)));
+        index.set(&hidden.map(|(path, staged)| (path.clone(), Some(staged.entry))).collect())?;
         index.add(files.iter().copied())?;
         let entries = index.entries()?;
         Ok(files.into_iter().filter_map(|path| Some((path.clone(), entries.get(path)?.entry))).collect())
@@ -121,7 +125,9 @@ impl Repo {
         };
         let call = self.git(&["cat-file", "--filters", "--path"]).arg(path.as_path()).ids([entry.id]);
         let whole = call.output()?;
-        Ok(written.is_empty() || whole.stdout.starts_with(&written))
+        // A file that ends at a line and not at a page was more likely shortened by the user.
+        let abrupt = !written.ends_with(b"\n") || written.len().is_multiple_of(4096);
+        Ok(abrupt && whole.stdout.starts_with(&written))
     }
 }
 

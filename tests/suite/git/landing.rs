@@ -31,7 +31,8 @@ fn any_file_in_the_way_is_named() {
         ("echo mine > changed", "changed"),
         ("echo mine > changed; git add changed", "changed"),
         ("git update-index --assume-unchanged changed; echo mine > changed", "changed"),
-        ("echo mine > gone", "gone"),
+        ("git update-index --skip-worktree changed; : > changed", "changed"),
+("echo mine > gone", "gone"),
         ("echo mine > added", "added"),
         ("ln -s nowhere added", "added"),
         ("echo mine > new", "new"),
@@ -84,11 +85,8 @@ fn every_repository_format_works() {
             assert_eq!(repo.text("f"), "3\n");
         }
         let repo = start.fork();
-        repo.take(
-            &["rebase", "main", "--branch", "topic", "--check", "git diff --quiet HEAD && grep 3 f"],
-            "theirs",
-        )
-        .exits(0);
+        let rebase = ["rebase", "main", "--branch", "topic", "--check", "git diff --quiet HEAD && grep 3 f"];
+        repo.submit(&rebase, &super::taking(&repo.preview(&rebase[..4]), &["theirs"])).exits(0);
         repo.take(&["merge", "main", "--into", "topic"], "ours").exits(0);
         start.take(&["merge", "main", "--into", "topic"], "ours").exits(0);
         assert_eq!(start.git(&["log", "-1", "--format=%s", "topic"]), "Merge branch 'main' into topic");

@@ -17,10 +17,7 @@ fn sides_are_named_for_what_they_are() {
         ("git rebase main topic", "main", "topic", "3\n"),
         ("git rebase --apply main topic", "main", "topic", "3\n"),
         (
-            "git remote add origin .; git reset --hard topic; git fetch origin topic:old; git branch -f topic main@{1}; git pull --rebase origin topic",
-            "topic",
-            "main",
-            "3\n",
+            "git remote add origin .; git switch topic; git pull --rebase origin main", "main", "topic", "3\n",
         ),
         ("git cherry-pick topic", "main", "(Change on topic)", "3\n"),
         ("git revert topic", "main", "revert of", "1\n"),

@@ -92,9 +92,15 @@ impl Asker<'_> {
     /// `entry`, with whatever the user has since made of its working copy at `path`.
     fn as_edited(&self, path: &FilePath, entry: Option<Entry>) -> Result<Option<Entry>> {
         let Some(entry) = entry.filter(|_| self.scene.by_hand && !self.nested) else { return Ok(entry) };
+        // Markers are git's work and no edit, unless a file that git left alone had them already.
+        let marked_before = || {
+            let own = self.text(self.stages.survivor())?;
+            Result::<_>::Ok(own.is_some_and(|own| has_markers(&own)))
+        };
         let id = match self.scene.working.get(path) {
             Some(Working::Stored(stored)) if stored.mode.noun() == entry.mode.noun() => stored.id,
-            Some(Working::Loose(bytes)) if entry.mode.is_file() => {
+            Some(Working::Loose(bytes)) if entry.mode.is_file() && (!has_markers(bytes) || marked_before()?) =>
+            {
                 self.scene.repo.write(Kind::Blob, bytes)?
             }
             _ => entry.id,

@@ -70,11 +70,16 @@ impl Checkout {
         let (repo, index) = (workshop.repo, workshop.new_index()?);
         let (staged, changes) = both(|| index.staged_against(self.from.index), || self.changes(repo));
         let (staged, (files, affected)) = (staged?, changes?);
-        let unmerged = repo.unmerged()?;
+        let (unmerged, entries) = both(|| repo.unmerged(), || index.entries());
+        let (unmerged, entries) = (unmerged?, entries?);
         let unstaged = edits_between(repo, self.from.index, self.from.files, &affected)?;
         index.set(&unstaged)?;
         index.refresh().output()?;
-        let edited = index.unstaged()?;
+        let mut edited = index.unstaged()?;
+        let hidden = |path: &&FilePath| entries.get(path).is_some_and(|staged| staged.skipped || staged.assumed);
+        for (path, file) in repo.as_blobs(affected.iter().filter(hidden))? {
+            edited.extend((repo.entry(self.from.files, &path)? != Some(file)).then_some(path));
+        }
 
         let mut blocked: BTreeSet<_> =
             staged.intersection(&affected).chain(unmerged.keys()).cloned().collect();

@@ -39,12 +39,15 @@ pub struct OnDisk {
     pub seen: Seen,
     /// The content of a regular file that is not too large.
     bytes: Option<Bytes>,
+    /// It is too large, and has markers: there is nothing to start from in it.
+    unusable: bool,
 }
 
 impl OnDisk {
     pub fn read(repo: &Repo, path: &FilePath, stages: Stages) -> Result<Self> {
         let place = repo.place(path);
-        let read = || match repo.stat(path) {
+        let mut marked = false;
+ let mut read = || match repo.stat(path) {
             Some(metadata) if metadata.is_symlink() => {
                 let target = Text::from(fs::read_link(&place)?.as_path());
                 Ok((Some(Hasher::new().with("symlink").with(target.as_bytes())), None))
@@ -59,7 +62,8 @@ impl OnDisk {
                         Vec::with_capacity(metadata.len().min(MAX_TEXT_BYTES as u64) as usize + 1);
                     file.by_ref().take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut chunk)?;
                     (hasher, chunks) = (hasher.with(&chunk), chunks + 1);
-                    if chunk.len() <= MAX_TEXT_BYTES {
+                    marked |= metadata.len() > MAX_TEXT_BYTES as u64 && has_markers(&chunk);
+ if chunk.len() <= MAX_TEXT_BYTES {
                         return io::Result::Ok((Some(hasher), (chunks == 1).then(|| chunk.into())));
                     }
                 }
@@ -67,7 +71,7 @@ impl OnDisk {
             _ => Ok((None, None)),
         };
         let (hasher, bytes) = read().doing(|| format!("read {path}"))?;
-        Ok(Self { path: path.clone(), seen: Seen { stages, file: hasher.map(Hasher::finish) }, bytes })
+        Ok(Self { path: path.clone(), seen: Seen { stages, file: hasher.map(Hasher::finish) }, bytes, unusable: marked })
     }
 }
 
@@ -78,7 +82,7 @@ pub fn working_copies(
     attributes: &HashMap<FilePath, Attributes>,
 ) -> Result<HashMap<FilePath, Working>> {
     let (mut working, mut to_convert) = (HashMap::default(), Vec::new());
-    for OnDisk { path, seen, bytes } in files {
+    for OnDisk { path, seen, bytes, .. } in files.into_iter().filter(|file| !file.unusable) {
         let filtered = attributes.get(&path).is_some_and(|attributes| attributes.filtered);
         let regular = seen.stages.all().iter().flatten().all(|entry| entry.mode.is_file());
         match bytes {

@@ -32,6 +32,17 @@ fn changed(path: &FilePath) -> Error {
     Error::stale(&Operation::Resolve { paths: Vec::new() }, message)
 }
 
+/// The untouched copies of `entry` named `path~label`, which `git am` makes without listing them
+/// when a directory takes the file's place.
+fn set_aside(repo: &Repo, path: &FilePath, entry: Entry) -> Result<Vec<FilePath>> {
+    let dir = parents(path).last().unwrap_or_default();
+    let siblings = std::fs::read_dir(repo.place(&dir)).into_iter().flatten().flatten();
+    let siblings = siblings.map(|sibling| FilePath::from(dir.as_path().join(sibling.file_name()).as_path()));
+    let prefix = [path.as_bytes(), b"~"].concat();
+    let named: Vec<_> = siblings.filter(|sibling| sibling.0.starts_with(&prefix)).collect();
+    Ok(repo.as_blobs(&named)?.into_iter().filter(|(_, copy)| *copy == entry).map(|(path, _)| path).collect())
+}
+
 impl Staging {
     /// `reviewed` has the entries that the preview showed for the merged files that were edited.
     pub fn new(
@@ -45,6 +56,15 @@ impl Staging {
         let displaced: Vec<_> = staged.keys().filter(|path| parents(path).any(is_file)).cloned().collect();
         edits.extend(displaced.into_iter().map(|path| (path, None)));
 
+        let mut known: BTreeMap<_, _> = staged.iter().map(|(path, staged)| (path.clone(), staged.entry)).collect();
+        for (path, seen) in bound.iter().filter(|(_, seen)| seen.file.is_none()) {
+            let Some(entry) = seen.stages.survivor().filter(|_| edits.contains_key(path)) else { continue };
+            for copy in set_aside(repo, path, entry)?.into_iter().filter(|copy| !staged.contains_key(copy)) {
+                edits.entry(copy.clone()).or_insert(None);
+                known.insert(copy, entry);
+            }
+        }
+
         let mut expected = bound.clone();
         for path in edits.keys().filter(|path| !bound.contains_key(path)) {
             expected.insert(path.clone(), OnDisk::read(repo, path, Stages::default())?.seen);
@@ -52,8 +72,8 @@ impl Staging {
         let files = repo.as_blobs(edits.keys())?;
         let mut blocked = BTreeSet::new();
         for path in edits.keys().filter(|path| !bound.contains_key(path)) {
-            let entry = staged.get(path).map(|staged| staged.entry);
-            if reviewed.get(path).is_some_and(|reviewed| entry != Some(*reviewed)) {
+            let entry = known.get(path).copied();
+ if reviewed.get(path).is_some_and(|reviewed| entry != Some(*reviewed)) {
                 return Err(changed(path));
             }
             blocked.extend(files.get(path).filter(|file| entry != Some(**file)).map(|_| path.clone()));
