@@ -9,6 +9,7 @@ mod capabilities;
 mod error;
 mod location;
 mod observer;
+mod revert;
 mod write;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub use capabilities::Capabilities;
 pub use error::{Error, Result};
 pub use location::Location;
 pub use observer::{Observe, Observer, unobserved};
+pub use revert::check_replacement;
 pub use write::{Attempt, Intent, Landed, Next, Outcome, Resend, Verdict};
 
 use crate::model::{

@@ -151,7 +151,7 @@ pub enum ReviewCommand {
         #[arg(long, value_name = "DRAFT_HASH")]
         replace_draft: Option<String>,
         /// Refused, since people mean either of --to and --commit by it
-        #[arg(hide = true, group = "which", value_name = "VERSION", value_parser = ambiguous)]
+        #[arg(hide = true, value_name = "VERSION", value_parser = ambiguous)]
         bare: Option<String>,
         #[command(flatten)]
         mode: Mode,

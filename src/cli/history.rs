@@ -1,5 +1,7 @@
 //! The commands that read history: `log`, `show`, `diff`, `blame` and `timeline`.
 
+use std::path::{Path, PathBuf};
+
 use bytes::Bytes;
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -38,7 +40,7 @@ pub enum HistoryCommand {
     /// Find the version that last changed a field or a line
     Blame {
         /// The file, in git
-        path: Option<std::path::PathBuf>,
+        path: Option<PathBuf>,
         /// A JSON Pointer, such as /prompt
         #[arg(long, value_name = "POINTER")]
         field: Option<String>,
@@ -98,7 +100,8 @@ pub async fn run(session: &Session, command: HistoryCommand) -> Result<Answer, F
             Ok(Answer::new(&json!({"changes": changes}), lines))
         }
         HistoryCommand::Blame { path, field, line, at } => {
-            let spot = Spot { path: path.map(|path| path.as_path().into()), field, line };
+            let spot =
+                Spot { path: path.map(|path| Path::new(".").join(path).as_path().into()), field, line };
             let Blame { version, exact } = backend.blame(at.as_deref(), &spot, observer).await?;
             let mut lines = vec![version_line(&version)];
             lines.extend((!exact).then(|| "The search stopped here; the change may be older.".into()));

@@ -106,6 +106,9 @@ impl Shown<'_> {
             format!("preview {}", preview.hash),
         ];
         lines.extend(preview.no_change.iter().chain(&preview.effects).cloned());
+        if let Reason::Needed(rule) = &preview.reason {
+            lines.push(rule.clone());
+        }
         lines.extend(preview.traffic.iter().flat_map(super::deploy::change_lines));
         if let Some(proposal) = &preview.proposal {
             lines.push(String::new());

@@ -64,7 +64,7 @@ pub struct VersionContent {
 /// What to find the last change of: a file, a field in it, or a line of either.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spot {
-    /// Not needed where a version is one document.
+    /// From the top, unless it starts with `.` or `/`. Not needed where a version is one document.
     pub path: Option<FilePath>,
     /// A JSON Pointer.
     pub field: Option<String>,

@@ -36,7 +36,8 @@ pub fn explain(response: &Response) -> Error {
     if code::is_stale(&error.code) {
         return Error::Stale { code: error.code, message: error.message, instead: None };
     }
-    Error::refused(error.code, error.message)
+    let hint = if error.code == code::NOT_FOUND { ", and check the server's address" } else { "" };
+    Error::refused(error.code, error.message + hint)
 }
 
 /// Turns the refusal that says something is not there into `None`.

@@ -56,7 +56,7 @@ pub async fn note_shown(api: &Api, branch: Option<&str>, version: &str) -> Resul
 }
 
 pub async fn blame(api: &Api, version: &str, spot: &Spot) -> Result<Blame> {
-    if let Some(path) = spot.path.as_ref().filter(|path| path.as_bytes() != CONFIG_PATH.as_bytes()) {
+    if let Some(path) = spot.path.as_ref().filter(|path| !path.as_path().ends_with(CONFIG_PATH)) {
         let message = format!("a configuration has fields, and no file {path}; use --field /POINTER");
         return Err(Error::refused("invalid_request", message));
     }

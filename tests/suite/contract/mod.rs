@@ -1,5 +1,6 @@
 //! The promises that every backend keeps, tested through the binary in the same way on each.
 
+mod documented;
 mod git;
 mod promises;
 mod service;

@@ -1,7 +1,7 @@
 //! Every kind of write meets every fault, with receipts and without. It lands exactly once in the
 //! end, and what the client says at each step is true.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::{Value, json};
 
@@ -17,9 +17,7 @@ struct Case {
     command: String,
     /// The client may send it again by itself.
     may_resend: bool,
-    before: Value,
-    /// What the write gives when nothing goes wrong.
-    after: Value,
+    before: &'static Value,
 }
 
 fn set_up(server: &Arc<Server>, proxy: &Proxy, kind: &Kind, agent: &str) -> (Team, Sandbox, String) {
@@ -32,14 +30,15 @@ fn set_up(server: &Arc<Server>, proxy: &Proxy, kind: &Kind, agent: &str) -> (Tea
     (team, client, command)
 }
 
-/// The world after each kind of write, undisturbed.
-fn references() -> &'static [Value] {
-    static WORLDS: std::sync::OnceLock<Vec<Value>> = std::sync::OnceLock::new();
+/// The world before and after each kind of write, undisturbed.
+fn references() -> &'static [[Value; 2]] {
+    static WORLDS: OnceLock<Vec<[Value; 2]>> = OnceLock::new();
     WORLDS.get_or_init(|| {
         let server = Server::start(true);
         let proxy = Proxy::start(server.address());
         let reference = |(index, kind)| {
             let (team, client, command) = set_up(&server, &proxy, kind, &format!("agent{index}"));
+            let before = world(&team);
             let answer = ok(&client, &command);
             assert_eq!(
                 (&answer["outcome"], &answer["recovered"]),
@@ -47,7 +46,9 @@ fn references() -> &'static [Value] {
                 "{command}"
             );
             assert_eq!(proxy.writes().len(), 1, "{command}");
-            world(&team)
+            let after = world(&team);
+            assert_ne!(before, after, "{command}");
+            [before, after]
         };
         KINDS.iter().enumerate().map(reference).collect()
     })
@@ -57,14 +58,13 @@ fn every_write(test: impl Fn(&Case)) {
     for receipts in [true, false] {
         let server = Server::start(receipts);
         let proxy = Proxy::start(server.address());
-        for (index, (kind, after)) in KINDS.iter().zip(references()).enumerate() {
+        for (index, (kind, [before, after])) in KINDS.iter().zip(references()).enumerate() {
             let (team, client, command) = set_up(&server, &proxy, kind, &format!("agent{index}"));
             println!("{command}, receipts {receipts}");
-            let (before, after, may_resend) = (world(&team), after.clone(), receipts || kind.may_resend);
-            assert_ne!(before, after);
-            let case = Case { team, proxy: proxy.clone(), client, command, may_resend, before, after };
+            let may_resend = receipts || kind.may_resend;
+            let case = Case { team, proxy: proxy.clone(), client, command, may_resend, before };
             test(&case);
-            assert_eq!(world(&case.team), case.after, "it must land exactly once");
+            assert_eq!(world(&case.team), *after, "it must land exactly once");
             assert_eq!(case.unsettled(), 0);
             let writes = case.proxy.writes();
             let same =
@@ -100,7 +100,7 @@ impl Case {
     /// For a write that never arrived and could apply twice: nothing is sent until the user says so.
     fn waits_for_the_user(&self) {
         let write = self.recovers("", 4, "not_landed_so_far");
-        assert_eq!((self.proxy.writes().len(), &world(&self.team)), (1, &self.before));
+        assert_eq!((self.proxy.writes().len(), &world(&self.team)), (1, self.before));
         self.recovers(&format!("--resend {}", write["id"].as_str().unwrap()), 0, "landed");
     }
 }

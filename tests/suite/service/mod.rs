@@ -10,5 +10,6 @@ mod policy;
 pub mod proxy;
 mod recovery;
 mod reviews;
+mod screens;
 pub mod team;
 mod writes;

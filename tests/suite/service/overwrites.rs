@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::team::{ADMIN, AUTHOR, Team, ok, run, words};
 
 /// The command, a rival write, and how the client names the rival's value.
-const RACES: [(&str, fn(&Team), &str); 3] = [
+type Race = (&'static str, fn(&Team), &'static str);
+
+const RACES: [Race; 3] = [
     ("draft save mine.json", |team| _ = team.save(ADMIN, "main", json!({"retries": 7})), "draft"),
     (
         "branch update main --description Mine",

@@ -183,8 +183,13 @@ impl Proxy {
             let _ = kill.recv();
             Reply::hang_up()
         });
-        let mut client =
-            sandbox.command(TIEBREAK, args).stdin(Stdio::null()).stdout(Stdio::null()).spawn().unwrap();
+        let mut client = sandbox
+            .command(TIEBREAK, args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let request = loop {
             match arrival.recv_timeout(std::time::Duration::from_millis(100)) {
                 Ok(request) => break request,

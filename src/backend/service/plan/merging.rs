@@ -82,17 +82,13 @@ impl Merging {
         let document = document_of(&answer).await?;
         let ours = Some(&answer.configs.ours);
         let reason = if matches!(purpose, Purpose::Execute) { reason_of(&answer) } else { Reason::NotTaken };
-        let mut effects = effects_of(&answer, &purpose);
-        if let Reason::Needed(rule) = &reason {
-            effects.push(rule.clone());
-        }
         let preview = Preview {
             changes: match merge::resolve(&document, &Default::default()) {
                 Some(result) => read::changes(ours, result),
                 None => vec![read::change(Status::Conflicted, ours, None)],
             },
             files: conflicted_files(&document),
-            effects: if answer.no_change.is_some() { Vec::new() } else { effects },
+            effects: if answer.no_change.is_some() { Vec::new() } else { effects_of(&answer, &purpose) },
             message: answer.message.clone(),
             no_change: answer.no_change.clone(),
             abilities: Abilities { edit: true, remote: true, ..Abilities::default() },

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use self::merging::{Merging, Purpose};
 pub use self::merging::{conflicted_files, document_of, sides_of};
 use super::api::{Api, branch_or_default};
-use crate::backend::{Error, Plan, Result};
-use crate::model::{Count, Operation, ProposalStep, RevertMode, short};
+use crate::backend::{Error, Plan, Result, check_replacement};
+use crate::model::{Count, Operation, ProposalStep, RevertMode};
 use crate::wire::{self, Action, code};
 
 pub async fn plan(api: &Api, operation: &Operation) -> Result<Arc<dyn Plan>> {
@@ -115,38 +115,6 @@ fn check(operation: &Operation, answer: &wire::Preview) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-fn check_replacement(
-    revert: &Operation,
-    named: Option<&String>,
-    draft: Option<&String>,
-    branch: &str,
-) -> Result<()> {
-    if named == draft {
-        return Ok(());
-    }
-    let mut instead = revert.clone();
-    if let Operation::Revert { replace_draft, .. } = &mut instead {
-        *replace_draft = draft.cloned();
-    }
-    let instead = Some(Box::new(instead));
-    let stale = |message| Error::Stale { code: code::DRAFT_HASH_CHANGED.into(), message, instead: None };
-    Err(match (named, draft) {
-        (None, Some(hash)) => Error::Refused {
-            code: code::DRAFT_EXISTS.into(),
-            message: format!(
-                "you have a draft of {branch}; publish it, or replace it with --replace-draft {hash}"
-            ),
-            output: None,
-            instead,
-        },
-        (_, Some(hash)) => stale(format!(
-            "your draft of {branch} is now {}, not the one to replace; look at it with tiebreak draft show",
-            short(hash)
-        )),
-        (_, None) => stale(format!("your draft of {branch} is gone; revert without --replace-draft")),
-    })
 }
 
 pub fn reconcile(branch: &str) -> Operation {

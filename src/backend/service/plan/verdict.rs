@@ -51,7 +51,6 @@ pub async fn merge(api: &Api, operation: &Operation, id: &str) -> Result<Arc<dyn
         None => (missing > 0).then(|| format!("It lacks {}", approvals(missing))),
     };
     let rule = obstacle.map(|obstacle| format!("{obstacle}; an admin can give a reason to override that"));
-    preview.effects.extend(rule.clone());
     preview.reason = rule.map_or(Reason::Optional, Reason::Needed);
     preview.message = Some(proposal.message.clone());
     Ok(Arc::new(Verdict { service: api.service.clone(), preview: preview.into(), proposal, reason: None }))
