@@ -19,7 +19,7 @@ use bytes::Bytes;
 
 use self::data::Format;
 pub use self::data::{
-    DataError, Fault, MAX_DEPTH, check_config, config_for_display, merge_config, same_config,
+    DataError, Fault, Field, MAX_DEPTH, check_config, config_for_display, merge_config, same_config,
 };
 pub use self::endings::restore_endings;
 pub use self::problems::problems;

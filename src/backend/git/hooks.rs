@@ -47,6 +47,7 @@ pub struct CommitKind {
 }
 
 impl CommitKind {
+    pub const PLAIN: Self = Self { first_hook: "pre-commit", source: "message" };
     pub const MERGE: Self = Self { first_hook: "pre-merge-commit", source: "merge" };
     pub const SQUASH: Self = Self { first_hook: "pre-commit", source: "squash" };
 }

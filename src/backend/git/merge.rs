@@ -167,21 +167,16 @@ fn default_message(repo: &Repo, target: &Rev, source: &Rev, way: Way) -> Result<
     }
 }
 
-impl Merge {
-    fn verify_signature(&self, repo: &Repo) -> Result<()> {
-        if repo.flag("merge.verifysignatures")? != Some(true) {
-            return Ok(());
-        }
-        // Unless the user has set a level, `git merge` demands more trust than `verify-commit`.
-        let trust = format!("gpg.minTrustLevel={}", repo.setting("gpg.mintrustlevel")?.unwrap_or("marginal"));
-        let (good, said) =
-            repo.git(&["-c", &trust, "verify-commit"]).ids([self.source.commit]).transcript()?;
-        let message = format!(
-            "the tip of {} has no trusted signature, which merge.verifySignatures demands",
-            self.source.name
-        );
-        if good { Ok(()) } else { Err(refused_saying("bad_signature", message, said)) }
+pub fn verify_signature(repo: &Repo, source: &Rev) -> Result<()> {
+    if repo.flag("merge.verifysignatures")? != Some(true) {
+        return Ok(());
     }
+    // Unless the user has set a level, `git merge` demands more trust than `verify-commit`.
+    let trust = format!("gpg.minTrustLevel={}", repo.setting("gpg.mintrustlevel")?.unwrap_or("marginal"));
+    let (good, said) = repo.git(&["-c", &trust, "verify-commit"]).ids([source.commit]).transcript()?;
+    let message =
+        format!("the tip of {} has no trusted signature, which merge.verifySignatures demands", source.name);
+    if good { Ok(()) } else { Err(refused_saying("bad_signature", message, said)) }
 }
 
 impl Planned for Merge {
@@ -210,7 +205,7 @@ impl Planned for Merge {
         observer: &Observer,
     ) -> Result<Write> {
         let Self { target, source, way, .. } = self;
-        self.verify_signature(repo)?;
+        verify_signature(repo, source)?;
         let holder = repo.holder(target)?;
         let home = holder.as_ref().unwrap_or(repo);
         let mut hooks = Hooks::new(home, observer)?;

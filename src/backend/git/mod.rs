@@ -1,11 +1,14 @@
 //! Git, through its plumbing. Everything below this file is plain blocking code.
 
 mod attributes;
+mod blame;
+mod browse;
 mod check;
 mod command;
 mod commit;
 mod conflicts;
 mod diff;
+mod draft;
 mod history;
 mod hooks;
 mod index;
@@ -22,6 +25,7 @@ mod repo;
 mod resolve;
 mod three_way;
 mod tree;
+mod undo;
 mod work_tree;
 mod write;
 
@@ -30,12 +34,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use self::browse::Walk;
 use self::command::Doing;
 use self::plan::{GitPlan, Planned, work};
 use self::repo::Repo;
 use self::write::Write;
-use super::{Attempt, Backend, Error, Landed, Location, Observer, Plan, Result, Verdict};
-use crate::model::{Operation, Sides};
+use super::{Attempt, Backend, Capabilities, Error, Landed, Location, Observer, Plan, Result, Verdict};
+use crate::model::{
+    Blame, Branch, Change, Draft, DraftContent, Event, Operation, Page, Paging, Sides, Spot, Standing,
+    Version, VersionContent,
+};
 
 pub struct Git {
     repo: Arc<Repo>,
@@ -75,6 +83,19 @@ fn plan(
             Arc::new(rebase::plan(repo, upstream, branch.as_deref(), onto.as_deref(), observer)?)
         }
         Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths)?),
+        Operation::Reconcile { branch, onto, stash } => {
+            Arc::new(draft::reconcile::plan(repo, branch.as_deref(), onto.as_deref(), *stash, observer)?)
+        }
+        Operation::Revert { mode, version, branch, replace_draft } => Arc::new(draft::revert::plan(
+            repo,
+            *mode,
+            version,
+            branch.as_deref(),
+            replace_draft.as_ref(),
+            observer,
+        )?),
+        Operation::Publish { branch } => Arc::new(draft::publish::plan(repo, branch.as_deref(), observer)?),
+        Operation::Undo => Arc::new(undo::plan(repo)?),
         _ => return Err(Error::unsupported(operation.name())),
     })
 }
@@ -104,6 +125,69 @@ impl Backend for Git {
     async fn resume(&self, observer: &Observer) -> Result<Landed> {
         let observer = observer.clone();
         work(&self.repo, move |repo| resolve::resume(repo, &observer)).await
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let has_files = self.repo.top.is_some();
+        Capabilities {
+            merge: true,
+            rebase: true,
+            drafts: has_files,
+            revert_to: has_files,
+            revert_commit: has_files,
+            history: true,
+            blame: true,
+            branches: true,
+            ..Capabilities::default()
+        }
+    }
+
+    async fn log(&self, branch: Option<&str>, paging: &Paging, _: &Observer) -> Result<Page<Version>> {
+        let (branch, paging) = (branch.map(String::from), paging.clone());
+        work(&self.repo, move |repo| browse::log(repo, branch.as_deref(), Walk::All, &paging)).await
+    }
+
+    async fn timeline(&self, branch: Option<&str>, paging: &Paging, _: &Observer) -> Result<Page<Event>> {
+        let (branch, paging) = (branch.map(String::from), paging.clone());
+        let page =
+            work(&self.repo, move |repo| browse::log(repo, branch.as_deref(), Walk::FirstParents, &paging));
+        Ok(page.await?.map(Event::from))
+    }
+
+    async fn show(&self, version: Option<&str>, _: &Observer) -> Result<VersionContent> {
+        let version = version.map(String::from);
+        work(&self.repo, move |repo| browse::show(repo, version.as_deref())).await
+    }
+
+    async fn diff(&self, from: &str, to: Option<&str>, _: &Observer) -> Result<Vec<Change>> {
+        let (from, to) = (from.to_owned(), to.map(String::from));
+        work(&self.repo, move |repo| browse::diff(repo, &from, to.as_deref())).await
+    }
+
+    async fn blame(&self, version: Option<&str>, spot: &Spot, observer: &Observer) -> Result<Blame> {
+        let (dir, version) = (self.dir.clone(), version.map(String::from));
+        let (spot, observer) = (spot.clone(), observer.clone());
+        work(&self.repo, move |repo| blame::blame(repo, &dir, version.as_deref(), &spot, &observer)).await
+    }
+
+    async fn draft(&self, branch: Option<&str>, observer: &Observer) -> Result<DraftContent> {
+        let (branch, observer) = (branch.map(String::from), observer.clone());
+        work(&self.repo, move |repo| draft::show(repo, branch.as_deref(), &observer)).await
+    }
+
+    async fn drafts(&self, observer: &Observer) -> Result<Vec<Draft>> {
+        let observer = observer.clone();
+        work(&self.repo, move |repo| draft::list(repo, &observer)).await
+    }
+
+    async fn branches(&self, paging: &Paging, _: &Observer) -> Result<Page<Branch>> {
+        let paging = paging.clone();
+        work(&self.repo, move |repo| browse::branches(repo, &paging)).await
+    }
+
+    async fn standing(&self, branch: &str, against: Option<&str>, _: &Observer) -> Result<Standing> {
+        let (branch, against) = (branch.to_owned(), against.map(String::from));
+        work(&self.repo, move |repo| browse::standing(repo, &branch, against.as_deref())).await
     }
 
     async fn stored(&self, id: &str) -> Result<bytes::Bytes> {

@@ -101,6 +101,16 @@ impl Merged {
         Ok(Self { tree, conflicts: Conflicts::new(&scene, &unmerged)? })
     }
 
+    /// Git is asked only if both sides changed the same entry.
+    pub fn of_trees(repo: &Repo, [base, ours, theirs]: [Oid; 3], sides: &Sides) -> Result<Self> {
+        if let Some(tree) = repo.merge_apart(base, ours, theirs)? {
+            return Ok(Self::clean(tree));
+        }
+        let attributes = AttributeTree::new(repo, ours)?;
+        let report = Report::of_trees(repo, &attributes, [base, ours, theirs])?;
+        Self::new(repo, &attributes, report, [ours, theirs], sides, None)
+    }
+
     /// Fills in the changes against `trees`, which are ours and theirs, the conflicts and the problems.
     pub fn describe(&self, repo: &Repo, [ours, theirs]: [Oid; 2], preview: &mut Preview) -> Result<()> {
         let clean = self.conflicts.without_own(repo.diff_with_renames(ours, self.tree)?);

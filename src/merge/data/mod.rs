@@ -1,6 +1,7 @@
 //! Structured data: a parser for each format, and one keyed merge that splices their bytes.
 
 mod config;
+mod field;
 mod json;
 mod overlay;
 mod pairing;
@@ -13,6 +14,7 @@ mod yaml;
 use bstr::ByteSlice;
 
 pub use self::config::{check_config, config_for_display, merge_config, same_config};
+pub use self::field::Field;
 pub use self::overlay::refine;
 use self::tree::Tree;
 use super::endings::BOM;

@@ -1,6 +1,7 @@
 //! The git backend, through the real binary and real git.
 
 mod bytes;
+mod drafts;
 mod hooks;
 mod killed;
 mod kinds;

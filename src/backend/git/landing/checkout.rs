@@ -55,7 +55,7 @@ impl Checkout {
     }
 
     /// How the files change, and every path whose file or entry does.
-    fn changes(&self, repo: &Repo) -> Result<(Vec<Difference>, BTreeSet<FilePath>)> {
+    pub fn changes(&self, repo: &Repo) -> Result<(Vec<Difference>, BTreeSet<FilePath>)> {
         let Self { from, to, .. } = self;
         let files = repo.diff(from.files, to.files)?;
         let alike = from.index == from.files && to.index == to.files;

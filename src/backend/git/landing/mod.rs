@@ -12,12 +12,14 @@ mod workshop;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 pub use checkout::{Checkout, State};
+pub use receipt::Receipt;
+pub use transaction::{Transaction, Update};
 pub use workshop::{Stage, Workshop};
 
-use self::receipt::Receipt;
-use self::transaction::{Transaction, Update};
+use super::draft::Guard;
 use super::hooks::{AfterHook, Hooks};
 use super::oid::Oid;
 use super::refs::Rev;
@@ -42,6 +44,9 @@ pub struct Landing {
     pub reflog: String,
     pub notes: Vec<String>,
     pub hooks: Vec<AfterHook>,
+    pub draft: Option<Guard>,
+    /// The landing that this one reverses.
+    pub undoes: Option<Uuid>,
 }
 
 impl Landing {
@@ -59,6 +64,8 @@ impl Landing {
             reflog: String::new(),
             notes: Vec::new(),
             hooks: Vec::new(),
+            draft: None,
+            undoes: None,
         }
     }
 
@@ -114,6 +121,11 @@ impl Landing {
         if holder.as_deref().map(Repo::dir) != self.checkout.as_ref().map(|checkout| checkout.dir.as_path()) {
             let message = format!("{} was checked out elsewhere just now; review it again", self.target.name);
             return Err(Error::stale(&self.operation, message));
+        }
+        if let Some(draft) = &self.draft {
+            // A commit changes the draft too, and the moved tip is the better explanation.
+            self.refuse_if_moved(home, std::slice::from_ref(&self.target))?;
+            draft.secure(&self.operation, workshop)?;
         }
         // The transaction compares refs. A source such as `topic~2` is no ref.
         let (refs, expressions): (Vec<_>, Vec<_>) =
@@ -214,6 +226,13 @@ impl Landing {
             });
             notes.extend(told.unwrap_or_else(|error| vec![format!("The hooks did not run: {error}")]));
         }
-        Landed { version: Some(self.new.into()), summary: self.summary.clone(), notes, ..Landed::default() }
+        let mut landed = Landed {
+            version: Some(self.new.into()),
+            summary: self.summary.clone(),
+            notes,
+            ..Landed::default()
+        };
+        self.draft.iter().for_each(|draft| draft.report(&self.target.name, &mut landed));
+        landed
     }
 }

@@ -45,6 +45,12 @@ impl Receipt {
         Ok(())
     }
 
+    /// Newest first.
+    pub fn all(repo: &Repo) -> impl Iterator<Item = Result<(Uuid, Landing)>> {
+        let read = |id| Ok(load(&path(repo, id))?.map(|landing| (id, landing)));
+        ids(repo).into_iter().map(read).filter_map(Result::transpose)
+    }
+
     pub fn exists(repo: &Repo, id: Uuid) -> bool {
         path(repo, id).exists()
     }

@@ -171,7 +171,7 @@ fn bound(seen: &BTreeMap<FilePath, Seen>) -> Bound {
 }
 
 /// A path as the user typed it in `dir`, from the top of the work tree.
-fn from_top(top: &Path, dir: &Path, typed: &FilePath) -> Result<FilePath> {
+pub fn from_top(top: &Path, dir: &Path, typed: &FilePath) -> Result<FilePath> {
     let mut path = PathBuf::new();
     for part in dir.join(typed.as_path()).components() {
         if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }
