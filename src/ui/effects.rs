@@ -73,9 +73,9 @@ impl Effects {
         work: impl FnOnce(Observer) -> T + Send + 'static,
         then: impl FnOnce(&mut S, T, &mut Effects) + Send + 'static,
     ) -> Job {
-        let work = |observer| tokio::task::spawn_blocking(|| work(observer));
+        let work = |observer| backend::blocking(|| Ok(work(observer)));
         self.run(work, |screen, output, effects| {
-            // A panic has been reported, and ends the loop.
+            // The only error is that the program is ending.
             if let Ok(output) = output {
                 then(screen, output, effects);
             }

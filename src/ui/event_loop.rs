@@ -1,9 +1,11 @@
 //! The one task that owns the state. It waits for input, replies, signals and timers, and draws
 //! only after a change.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, mpsc as blocking};
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use rustix::process::{Signal, kill_current_process_group};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -23,7 +25,7 @@ use super::{Error, Exit, Extra, Settings};
 use crate::backend::Observe;
 
 const TICK: Duration = Duration::from_secs(1);
-/// How long after asking for the background an exit waits for the answer, which the shell would get.
+/// How long after asking for the background its answer is waited for, where that matters.
 const ANSWER_TIME: Duration = Duration::from_millis(200);
 
 enum Message {
@@ -33,6 +35,8 @@ enum Message {
     /// A child needs the terminal. Dropping the sender tells it to go ahead.
     Lend(blocking::Sender<()>),
     Returned,
+    /// A job has panicked, so whoever waits for it would wait for ever.
+    Panicked,
 }
 
 struct Onlooker {
@@ -109,10 +113,7 @@ pub async fn show(first: impl Screen, settings: Settings, extra: Option<Extra>) 
     // The first screen's work starts now, and runs while the terminal is set up.
     this.serve_requests()?;
     let ended = this.run(&mut input_queue, message_queue).await;
-    while this.awaits_background {
-        let input = timeout_at((started + ANSWER_TIME).into(), input_queue.recv()).await;
-        this.awaits_background = !matches!(input, Err(_) | Ok(None | Some((_, Input::Background { .. }))));
-    }
+    this.await_background(&mut input_queue).await;
     this.terminal = None;
     let exit = this.app.finish();
     ended.map(|()| exit)
@@ -149,7 +150,12 @@ impl Loop {
                 _ = interrupt.recv() => self.app.quitting |= self.loans == 0,
                 _ = resumed.recv() => self.app.requests.push(Request::Redraw),
                 Some(input) = inputs.recv() => self.input(input)?,
-                Some(message) = messages.recv() => self.message(message),
+                Some(message) = messages.recv() => {
+                    if matches!(message, Message::Lend(_)) {
+                        self.await_background(inputs).await;
+                    }
+                    self.message(message)?;
+                }
                 () = sleep_until(self.next_frame.unwrap_or(next_tick).into()), if self.next_frame.is_some() => {
                     self.changed = true;
                 }
@@ -187,6 +193,17 @@ impl Loop {
         }
     }
 
+    /// Before the terminal goes to the shell or a child, which would take the answer for typing.
+    async fn await_background(&mut self, inputs: &mut UnboundedReceiver<Stamped>) {
+        while self.awaits_background {
+            match timeout_at((self.started + ANSWER_TIME).into(), inputs.recv()).await {
+                Ok(Some(answer @ (_, Input::Background { .. }))) => _ = self.input(answer),
+                Ok(Some(_)) => {}
+                _ => self.awaits_background = false,
+            }
+        }
+    }
+
     fn input(&mut self, (read, input): Stamped) -> Result<(), Error> {
         self.changed = true;
         match input {
@@ -206,11 +223,13 @@ impl Loop {
         Ok(())
     }
 
-    fn message(&mut self, message: Message) {
+    fn message(&mut self, message: Message) -> Result<(), Error> {
         match message {
+            Message::Panicked => return Err(Error::Panicked),
             Message::Reply(screen, ticket, reply) => {
                 self.changed |= !ticket.is_void() && self.app.reply(screen, reply);
-                return self.app.handle_all(|screen, effects| screen.prepare(effects));
+                self.app.handle_all(|screen, effects| screen.prepare(effects));
+                return Ok(());
             }
             Message::Say(tone, text) => self.app.message = Some((tone, text)),
             Message::Coloured(lines) => {
@@ -230,6 +249,7 @@ impl Loop {
             }
         }
         self.changed = true;
+        Ok(())
     }
 
     fn serve_requests(&mut self) -> Result<(), Error> {
@@ -242,8 +262,9 @@ impl Loop {
                         tokio::select! {
                             biased;
                             () = ticket.voided.notified() => {}
-                            reply = async { work(observer).await } => {
-                                let _ = messages.send(Message::Reply(screen, ticket.clone(), reply));
+                            reply = AssertUnwindSafe(async { work(observer).await }).catch_unwind() => {
+                                let answer = |reply| Message::Reply(screen, ticket.clone(), reply);
+                                let _ = messages.send(reply.map_or(Message::Panicked, answer));
                             }
                         }
                     });

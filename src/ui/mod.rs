@@ -75,6 +75,10 @@ pub enum Error {
     UnknownKey { key: String, command: String },
     #[error("[keys] in the config file gives \"{key}\" to both {} and {}; change one of them", commands[0], commands[1])]
     KeyUsedTwice { key: String, commands: [String; 2] },
+    #[error(
+        "an internal error, shown above, ended the screen; run tiebreak recover if a write was under way"
+    )]
+    Panicked,
     #[error("a built-in theme is damaged: {0}")]
     Theme(#[from] toml::de::Error),
 }

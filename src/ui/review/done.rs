@@ -2,6 +2,7 @@
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ratatui::text::Span;
 
 use super::opening::{Opening, Start};
 use crate::backend::{self, Landed, Next};
@@ -65,7 +66,7 @@ impl Done {
 impl Screen for Done {
     fn offer(&self, offers: &mut Offers) {
         if self.resuming.is_none() {
-            offers.hint(&[Command::Accept, Command::Confirm], "continue");
+            offers.hint(&[Command::Accept], "continue");
             offers.hint(&[Command::Quit], "stop here");
             offers.add(&[Command::Back]);
             offers.scrolling();
@@ -74,7 +75,7 @@ impl Screen for Done {
 
     fn act(&mut self, action: Action, effects: &mut Effects) {
         match action {
-            Action::Run(Command::Accept | Command::Confirm) => self.go_on(effects),
+            Action::Run(Command::Accept) => self.go_on(effects),
             Action::Run(Command::Back) => effects.close(),
             _ => _ = self.scroll.act(action),
         }
@@ -85,11 +86,7 @@ impl Screen for Done {
         canvas.line(take_top(&mut area, 2), name);
         let area = column(area);
         let mut page = Page::new(area.width);
-        page.item(
-            ratatui::text::Span::styled("✓ ", canvas.theme.good),
-            &self.landed.summary,
-            canvas.theme.strong,
-        );
+        page.item(Span::styled("✓ ", canvas.theme.good), &self.landed.summary, canvas.theme.strong);
         for note in &self.landed.notes {
             page.item("  ".into(), note, Style::new());
         }

@@ -5,6 +5,8 @@ mod deciding;
 mod lifetime;
 mod looking;
 pub mod pty;
+mod rebase;
+mod service;
 mod stale;
 
 use crate::support::Sandbox;

@@ -2,6 +2,7 @@
 
 use super::picker::Picker;
 use super::{Conflicts, PANES, Part, draw, neighbour, suggest};
+use crate::backend::Observer;
 use crate::merge;
 use crate::model::{Count, Decision, Decisions, Take};
 use crate::review::{Position, Subject};
@@ -251,7 +252,7 @@ impl Conflicts {
 
     fn accept_sure(&mut self, desk: &Desk, effects: &mut Effects) {
         let preview = desk.review.preview().clone();
-        let work = move |observer: crate::backend::Observer| {
+        let work = move |observer: Observer| {
             let files = preview.files.iter().take_while(|_| !observer.cancelled());
             files.flat_map(|file| merge::auto_decide(&file.path, &file.document, true)).collect::<Decisions>()
         };
