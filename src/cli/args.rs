@@ -18,7 +18,7 @@ use crate::model::{MergeStyle, Operation, RevertMode};
 use crate::review::Export;
 
 const EXIT_CODES: &str = "\
-With no command: the conflicts that git has stopped on.
+With no command: the conflicts that git has stopped on, or else the inbox.
 
 Exit codes: 0 done; 1 conflicts or problems remain, or you quit; 2 refused, and nothing
 was written; 3 stale; 4 outcome unknown, which `tiebreak recover` settles.";
@@ -39,6 +39,8 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// See what needs you, what is live, and every branch
+    Inbox,
     #[command(flatten)]
     Review(ReviewCommand),
     /// Show the split of traffic between branches, or preview and replace it
@@ -62,7 +64,10 @@ pub enum Command {
     /// Settle writes whose outcome is unknown, and finish or undo a landing that was killed
     Recover(RecoverArgs),
     /// Try it in a sandbox with conflicts waiting; needs no set-up and touches nothing else
-    Demo,
+    Demo {
+        /// Go straight to this story
+        story: Option<super::demo::Story>,
+    },
     /// Run the review service, where a team keeps its agents' configurations
     Serve(ServeArgs),
     /// Create, list and revoke the service's tokens, directly in its database

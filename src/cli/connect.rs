@@ -69,6 +69,22 @@ impl Context {
         }
     }
 
+    /// As [`Self::session`], and whether that is a repository in which git has stopped on conflicts.
+    pub fn session_and_conflicts(&self) -> Result<(Session, bool), Failure> {
+        if let Some(profile) = self.chosen()? {
+            return Ok((self.session_with(&profile)?, false));
+        }
+        let git = Git::discover(self.target.dir.as_deref().unwrap_or(Path::new(".")))?;
+        let stopped = git.has_conflicts()?;
+        Ok((self.session_on(Arc::new(git)), stopped))
+    }
+
+    /// The name of the profile that the command line or the environment chose.
+    pub fn profile_name(&self) -> Option<String> {
+        let Target { dir, server, profile, .. } = &self.target;
+        profile.clone().or_else(|| variable("TIEBREAK_PROFILE").filter(|_| dir.is_none() && server.is_none()))
+    }
+
     /// For what only git does, which a service in the environment should not get in the way of.
     pub fn session_preferring_git(&self) -> Result<Session, Failure> {
         if self.target.names_a_service() { self.session() } else { self.session_in_git() }

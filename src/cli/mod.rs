@@ -10,6 +10,7 @@ mod draft;
 mod file;
 mod headless;
 mod history;
+mod inbox;
 mod logging;
 mod manage;
 mod preview;
@@ -59,10 +60,8 @@ pub async fn run(arguments: Vec<OsString>) -> Exit {
 async fn dispatch(cli: Cli) -> Result<Answer, Failure> {
     let context = Context::new(cli.target)?;
     match cli.command {
-        None => {
-            review(&context, context.session()?, Operation::Resolve { paths: Vec::new() }, Mode::default())
-                .await
-        }
+        None => inbox::bare(context).await,
+        Some(Command::Inbox) => inbox::run(context.session()?, context).await,
         Some(Command::Review(command)) => {
             let (operation, mode) = command.into_parts();
             let only_git = matches!(operation, Operation::Resolve { .. } | Operation::Undo);
@@ -77,7 +76,7 @@ async fn dispatch(cli: Cli) -> Result<Answer, Failure> {
         Some(Command::Agent(command)) => manage::agent(&context.session()?, command).await,
         Some(Command::File(args)) => file::run(&context, args).await,
         Some(Command::Recover(args)) => recover::run(&context, args).await,
-        Some(Command::Demo) => demo::run(&context).await,
+        Some(Command::Demo { story }) => demo::run(&context, story).await,
         Some(Command::Serve(args)) => serve::serve(args, cli.json).await,
         Some(Command::Token(command)) => serve::token(command).await,
         Some(Command::Setup(command)) => setup::run(command),
@@ -95,7 +94,7 @@ async fn review(
         recover::mention_unsettled(&session);
         headless::run(&session, &operation, &mode).await
     } else {
-        screen::run(context, session, operation, mode, None).await
+        screen::run(context, session, operation, mode).await
     }
 }
 

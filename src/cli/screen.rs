@@ -10,6 +10,12 @@ use crate::model::Operation;
 use crate::review::Session;
 use crate::ui;
 
+impl From<ui::Error> for Failure {
+    fn from(error: ui::Error) -> Self {
+        Self::refused("screen", error.to_string())
+    }
+}
+
 pub fn require_terminal() -> Result<(), Failure> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
         return Ok(());
@@ -25,7 +31,6 @@ pub async fn run(
     session: Session,
     operation: Operation,
     mode: Mode,
-    extra: Option<ui::Extra>,
 ) -> Result<Answer, Failure> {
     require_terminal()?;
     let from = mode.from.as_deref().map(read_submission).transpose()?;
@@ -38,9 +43,8 @@ pub async fn run(
         check: mode.check,
         from,
         settings,
-        extra,
     };
-    match ui::run(launch).await.map_err(|error| Failure::refused("screen", error.to_string()))? {
+    match ui::run(launch).await? {
         ui::Exit::Landed(landed) => Ok(landed.into()),
         ui::Exit::Failed(error) => Err(error.into()),
         ui::Exit::Quit { saved: false } => {

@@ -91,6 +91,41 @@ commands! {
         ExportJson "export_json" "" "Export the review as JSON",
         ExportDecisions "export_decisions" "" "Export the decisions, for --from",
     }
+    "Inbox" {
+        History "history" "h" "Open the history",
+        Traffic "traffic" "t" "Open the split of traffic",
+        Switch "switch" "a" "Switch to another agent or profile",
+        Filter "filter" "/" "Filter the rows",
+        Target "target" "i" "Choose the branch to merge into",
+        Rebase "rebase" "b" "Rebase the branch",
+        Propose "propose" "p" "Put it up for review",
+        Forget "forget" "x" "Forget a saved review",
+    }
+    "Proposal" {
+        Approve "approve" "a" "Approve exactly this result",
+        RequestChanges "request_changes" "x" "Request changes",
+        CommentOnField "comment_on_field" "C" "Comment on the whole field",
+        UpdateProposal "update" "u" "Decide it again on the present tips",
+        MergeNow "merge" "M" "Merge or publish it",
+        Withdraw "withdraw" "D" "Close it without merging",
+    }
+    "History" {
+        RevertCommit "roll_back" "U" "Undo this version, keeping later ones",
+        RevertTo "restore" "R" "Go back to this version",
+        Mark "compare" "space" "Compare other versions with this one",
+        OtherBranch "other_branch" "b" "Show another branch",
+        BlameLine "blame_line" "b" "Find the last change to this line",
+        BlamePart "blame" "B" "Find the last change to the field or file",
+    }
+    "Traffic" {
+        Drain "no_traffic" "0" "Give the branch no traffic",
+        AllTraffic "all_traffic" "A" "Give the branch all traffic",
+        More "more_traffic" "+ l right" "Five percent more",
+        Less "less_traffic" "- h left" "Five percent less",
+        SetShare "set_share" "e" "Type the branch's share",
+        AddBranch "add_branch" "a" "Add a branch to the split",
+        BringBack "bring_back" "u" "Bring back the highlighted earlier split",
+    }
     "Anywhere" {
         Back "back" "esc" "Go back, or cancel slow work",
         Help "help" "? f1" "Help",

@@ -2,10 +2,15 @@
 
 pub mod canvas;
 pub mod commands;
+pub mod deploy;
 pub mod effects;
+pub mod history;
+pub mod inbox;
 pub mod input;
 pub mod keymap;
 pub mod overlays;
+pub mod proposal;
+pub mod recovery;
 pub mod review;
 pub mod screen;
 pub mod text;
@@ -41,7 +46,6 @@ pub struct Launch {
     /// Decisions to open with.
     pub from: Option<Submission>,
     pub settings: Settings,
-    pub extra: Option<Extra>,
 }
 
 /// One more command, hinted on every screen. Either answer is shown on the bottom line.
@@ -85,7 +89,7 @@ pub enum Error {
 
 /// Reviews one operation, from its preview to its landing.
 pub async fn run(launch: Launch) -> Result<Exit, Error> {
-    let Launch { session, operation, message, reason, check, from, settings, extra } = launch;
+    let Launch { session, operation, message, reason, check, from, settings } = launch;
     let start = review::Start { operation, message, reason, check, from };
-    show(review::Opening::new(session, start), settings, extra).await
+    show(review::Opening::new(session, start), settings, None).await
 }

@@ -9,4 +9,5 @@ mod git;
 mod screen;
 mod server;
 mod service;
+mod stories;
 pub mod support;

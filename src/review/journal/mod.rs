@@ -3,6 +3,7 @@
 //! Every record is one JSON file that is replaced whole, so a crash leaves the old one or the new
 //! one. A record in use is under an advisory lock, which the system frees when its holder dies.
 
+mod marks;
 mod reviews;
 mod writes;
 

@@ -142,6 +142,9 @@ impl Submit {
             }
             page.gap();
         }
+        if let Some(change) = &preview.traffic {
+            crate::ui::deploy::add_bars(&mut page, canvas, change, width);
+        }
         let effects = preview.no_change.iter().chain(&preview.effects);
         section(&mut page, "Effect", effects.map(|effect| (effect.clone(), theme.strong)).collect());
         page.gap();

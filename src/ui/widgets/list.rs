@@ -27,6 +27,13 @@ impl List {
         true
     }
 
+    /// The items that the next frame shows, if it has the room that the last one had.
+    pub fn in_view(&self, count: usize) -> std::ops::Range<usize> {
+        let lowest = (self.selected + 1).saturating_sub(self.height);
+        let top = self.top.min(self.selected).max(lowest).min(count.saturating_sub(self.height));
+        top..count.min(top + self.height)
+    }
+
     pub fn draw(
         &mut self,
         canvas: &mut Canvas,
@@ -37,8 +44,7 @@ impl List {
     ) {
         self.height = area.height.into();
         self.selected = self.selected.min(count.saturating_sub(1));
-        let lowest = (self.selected + 1).saturating_sub(self.height);
-        self.top = self.top.min(self.selected).max(lowest).min(count.saturating_sub(self.height));
+        self.top = self.in_view(count).start;
         for (mut row, index) in area.rows().zip(self.top..count) {
             canvas.target(row, Action::Click(Spot::new(name, index)));
             if index == self.selected {

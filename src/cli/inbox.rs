@@ -1,0 +1,74 @@
+//! Bare `tiebreak` and `tiebreak inbox`: opens the inbox, with the profiles that it can switch to.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::answer::{Answer, Failure};
+use super::args::Mode;
+use super::connect::Context;
+use super::{recover, screen};
+use crate::backend::{self, Location};
+use crate::model::Operation;
+use crate::review::Session;
+use crate::ui::inbox::{Inbox, Profile};
+use crate::ui::{self, Exit};
+
+/// The conflicts that git has stopped on come first.
+pub async fn bare(context: Context) -> Result<Answer, Failure> {
+    match context.session_and_conflicts()? {
+        (session, true) => {
+            super::review(&context, session, Operation::Resolve { paths: Vec::new() }, Mode::default()).await
+        }
+        (session, false) => run(session, context).await,
+    }
+}
+
+pub async fn run(session: Session, context: Context) -> Result<Answer, Failure> {
+    screen::require_terminal().map_err(|_| {
+        Failure::refused(
+            "no_terminal",
+            "the inbox needs a terminal; tiebreak --help lists the commands that do not",
+        )
+    })?;
+    let (settings, context) = (context.settings.screen.clone(), Arc::new(context));
+    let mut profiles = configured(&context);
+    let mut current = context.profile_name();
+    if current.is_none() && !profiles.is_empty() {
+        let location = session.backend.location();
+        let name =
+            if matches!(location, Location::Git { .. }) { "(this repository)" } else { "(the first server)" };
+        let first = session.clone();
+        profiles.push(Profile {
+            name: name.into(),
+            remark: location.to_string(),
+            open: Arc::new(move || Ok(first.clone())),
+        });
+        current = Some(name.into());
+    }
+    let exit = ui::show(Inbox::new(session.clone(), current, profiles), settings, None).await?;
+    // Leaving the inbox is how it ends. What a review came to was said then, unless the exit cut it short.
+    match exit {
+        Exit::Failed(error @ backend::Error::Unknown { .. }) if !session.journal.unsettled().is_empty() => {
+            Err(error.into())
+        }
+        Exit::Failed(error) if error.code() == "journal" => Err(error.into()),
+        _ => {
+            recover::mention_unsettled(&session);
+            Ok(Answer::new(&json!({}), Vec::new()))
+        }
+    }
+}
+
+fn configured(context: &Arc<Context>) -> Vec<Profile> {
+    let profiles = context.settings.profiles.iter().map(|(name, profile)| {
+        let (context, profile) = (context.clone(), profile.clone());
+        let open = move || {
+            context
+                .session_with(&profile)
+                .map_err(|failure| backend::Error::refused("profile", failure.message()))
+        };
+        Profile { name: name.clone(), remark: "profile".into(), open: Arc::new(open) }
+    });
+    profiles.collect()
+}

@@ -1,0 +1,127 @@
+//! A split of traffic: changing one share, and drawing them all as bars.
+
+use std::collections::BTreeSet;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::{Traffic, TrafficChange};
+use crate::ui::canvas::{Canvas, cells};
+use crate::ui::theme::Theme;
+use crate::ui::widgets::{Page, shorten_path};
+
+pub const WHOLE: u32 = 100;
+
+/// Gives `branch` this share, and the others the rest in the proportions that they have. If no other
+/// has any, the rest goes to `heir`; `None` if it is needed and absent.
+pub fn with_share(traffic: &Traffic, branch: &str, share: u32, heir: Option<&String>) -> Option<Traffic> {
+    let share = share.min(WHOLE);
+    let mut others = traffic.clone();
+    others.retain(|name, share| name != branch && *share > 0);
+    if others.is_empty() && share < WHOLE {
+        others.insert(heir?.clone(), 1);
+    }
+    let (mut weight, mut rest): (u64, u64) =
+        (others.values().copied().map(u64::from).sum(), (WHOLE - share).into());
+    // Each takes its part of what is left, so the roundings add up.
+    for share in others.values_mut() {
+        let part = (rest * u64::from(*share) + weight / 2) / weight;
+        (weight, rest) = (weight - u64::from(*share), rest - part);
+        *share = part as u32;
+    }
+    others.insert(branch.into(), share);
+    others.retain(|_, share| *share > 0);
+    Some(others)
+}
+
+/// `main 90% · canary 10%`
+pub fn spell(traffic: &Traffic) -> String {
+    traffic.iter().map(|(branch, share)| format!("{branch} {share}%")).collect::<Vec<_>>().join(" · ")
+}
+
+/// The widths of the columns, for the room that there is.
+pub struct Bars {
+    name: usize,
+    bar: usize,
+}
+
+impl Bars {
+    pub fn new<'a>(names: impl Iterator<Item = &'a String>, width: u16) -> Self {
+        /// The two figures, the arrow, the difference and the gaps.
+        const FIXED: usize = 24;
+        let width = usize::from(width);
+        let name = names.map(|name| name.width()).max().unwrap_or_default().max(6).min(width / 3);
+        Self { name, bar: (width.saturating_sub(name + FIXED) / 2).clamp(4, 40) }
+    }
+
+    pub fn heading(&self, theme: &Theme) -> Line<'static> {
+        let text = format!("{:name$}  {:bar$}proposed", "", "now", name = self.name, bar = self.bar + 9);
+        Line::styled(text, theme.dim)
+    }
+
+    /// Any share above zero shows.
+    fn bar(&self, share: u32, style: Style, theme: &Theme) -> [Span<'static>; 3] {
+        let filled = (share.min(WHOLE) as usize * self.bar).div_ceil(WHOLE as usize);
+        let empty = Span::styled("░".repeat(self.bar - filled), theme.border);
+        [Span::styled("█".repeat(filled), style), empty, format!(" {share:>3}%").into()]
+    }
+
+    pub fn row(&self, branch: &str, change: &TrafficChange, theme: &Theme) -> Line<'static> {
+        let [before, after] =
+            [&change.before, &change.after].map(|it| it.get(branch).copied().unwrap_or_default());
+        let name: String = shorten_path(branch, self.name).chars().take(self.name).collect();
+        let padding = " ".repeat(self.name.saturating_sub(name.width()) + 2);
+        let mut line = Line::from(name + &padding);
+        line.extend(self.bar(before, theme.good, theme));
+        line.push_span(Span::styled("  → ", theme.dim));
+        line.extend(self.bar(after, if before == after { theme.dim } else { theme.accent }, theme));
+        if before != after {
+            line.push_span(Span::styled(
+                format!("  {:+}", i64::from(after) - i64::from(before)),
+                theme.warning,
+            ));
+        }
+        line
+    }
+}
+
+/// The present split beside the proposed one, for the Submit screen.
+pub fn add_bars(page: &mut Page, canvas: &Canvas, change: &TrafficChange, width: u16) {
+    let names: BTreeSet<_> = change.before.keys().chain(change.after.keys()).collect();
+    let bars = Bars::new(names.iter().copied(), width);
+    page.line(bars.heading(canvas.theme));
+    names.into_iter().for_each(|name| page.line(bars.row(name, change, canvas.theme)));
+    page.gap();
+}
+
+/// The rows that a list of `count` branches may take from `area`, with its heading and frame.
+pub fn room_for(count: usize, area: Rect) -> u16 {
+    cells(count + 3).min(area.height * 2 / 3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(shares: &[(&str, u32)]) -> Traffic {
+        shares.iter().map(|(name, share)| (name.to_string(), *share)).collect()
+    }
+
+    #[test]
+    fn the_others_share_the_rest_in_proportion() {
+        let before = split(&[("a", 60), ("b", 30), ("c", 10)]);
+        assert_eq!(with_share(&before, "c", 0, None), Some(split(&[("a", 67), ("b", 33)])));
+        for share in 0..=WHOLE {
+            assert_eq!(with_share(&before, "b", share, None).unwrap().values().sum::<u32>(), WHOLE);
+        }
+    }
+
+    #[test]
+    fn the_only_branch_needs_an_heir() {
+        let before = split(&[("a", 100)]);
+        assert_eq!(with_share(&before, "a", 0, None), None);
+        assert_eq!(with_share(&before, "a", 0, Some(&"b".into())), Some(split(&[("b", 100)])));
+    }
+}

@@ -1,0 +1,291 @@
+//! The inbox: what needs the user, what is live, and every branch. All other screens open from it.
+
+mod draw;
+mod items;
+mod sources;
+mod standings;
+mod switch;
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+pub use self::sources::{branch_candidates, read_branches};
+pub use self::switch::Profile;
+
+use self::items::{Group, Item, Way};
+use self::sources::Sources;
+use self::standings::Standings;
+use super::canvas::Canvas;
+use super::commands::Command;
+use super::deploy::Deployments;
+use super::effects::{Effects, Job};
+use super::history::History;
+use super::input::Input;
+use super::overlays::{Notice, Picker, fuzzy};
+use super::proposal::ProposalScreen;
+use super::recovery::Recovery;
+use super::review::{Opening, Start};
+use super::screen::{Action, Offers, Screen};
+use super::text::editor::Editor;
+use super::widgets::{List, Pulse};
+use crate::model::{Branch, Draft};
+use crate::review::{SavedReview, Session};
+
+const ROWS: &str = "rows";
+
+#[derive(Clone, Copy)]
+enum Row {
+    Heading(Group),
+    /// An index into the items.
+    Item(usize),
+}
+
+pub struct Inbox {
+    session: Session,
+    /// The name of the one in use.
+    profile: Option<String>,
+    profiles: Vec<Profile>,
+    /// Advice that stays above the rows.
+    pub tip: Option<String>,
+    sources: Sources,
+    standings: Standings,
+    /// The branch that others merge into, if it is not the default.
+    target: Option<String>,
+    items: Vec<Item>,
+    rows: Vec<Row>,
+    list: List,
+    /// The user has chosen a row, so the cursor stays on it while others arrive.
+    moved: bool,
+    filter: Editor,
+    filtering: bool,
+    working: Option<Job>,
+    pulse: Pulse,
+}
+
+impl Inbox {
+    pub fn new(session: Session, profile: Option<String>, profiles: Vec<Profile>) -> Self {
+        Self {
+            session,
+            profile,
+            profiles,
+            tip: None,
+            sources: Sources::default(),
+            standings: Standings::default(),
+            target: None,
+            items: Vec::new(),
+            rows: Vec::new(),
+            list: List::default(),
+            moved: false,
+            filter: Editor::one_line(""),
+            filtering: false,
+            working: None,
+            pulse: Pulse::default(),
+        }
+    }
+
+    fn item_at(&self, row: usize) -> Option<&Item> {
+        match self.rows.get(row)? {
+            Row::Item(index) => self.items.get(*index),
+            Row::Heading(_) => None,
+        }
+    }
+
+    fn item(&self) -> Option<&Item> {
+        self.item_at(self.list.selected)
+    }
+
+    fn target(&self) -> Option<&Branch> {
+        let branches = self.sources.branches.items();
+        let chosen =
+            self.target.as_ref().and_then(|name| branches.iter().find(|branch| branch.name == *name));
+        chosen.or(branches.first().filter(|branch| branch.default))
+    }
+
+    /// The branch that history and traffic open on.
+    fn branch_in_focus(&self) -> Option<String> {
+        match self.item() {
+            Some(Item::Branch(Branch { name, .. })) => Some(name.clone()),
+            Some(Item::Draft(Draft { branch, .. })) if self.moved => Some(branch.clone()),
+            _ => self.target().map(|target| target.name.clone()),
+        }
+    }
+
+    fn take_items(&mut self) {
+        let key = |item: &Item| (item.kind(), item.name().into_owned());
+        let chosen = self.item().filter(|_| self.moved).map(key);
+        self.items = self.sources.items(!self.session.backend.capabilities().branches);
+        self.lay_out();
+        let holds = |row: &usize| self.item_at(*row).map(key) == chosen;
+        match chosen.as_ref().and_then(|_| (0..self.rows.len()).find(holds)) {
+            Some(row) => self.list.selected = row,
+            None => self.moved = false,
+        }
+    }
+
+    /// Puts the cursor on the first item that the filter lets through.
+    fn lay_out(&mut self) {
+        let mut matches = fuzzy(&self.filter.string(), self.items.iter().map(Item::name));
+        matches.sort_by_key(|index| self.items[*index].group());
+        self.rows.clear();
+        for group in matches.chunk_by(|one, other| self.items[*one].group() == self.items[*other].group()) {
+            self.rows.push(Row::Heading(self.items[group[0]].group()));
+            self.rows.extend(group.iter().copied().map(Row::Item));
+        }
+        self.list.selected = 1;
+    }
+
+    /// A heading is never selected: the cursor goes on past it.
+    fn move_cursor(&mut self, action: Action) {
+        let from = self.list.selected;
+        self.moved |= self.list.act(action, ROWS, self.rows.len());
+        if self.item().is_none() {
+            let here = self.list.selected;
+            self.list.selected = if here < from && here > 0 { here - 1 } else { here + 1 };
+        }
+    }
+
+    fn go(&mut self, way: Way, effects: &mut Effects) {
+        let session = self.session.clone();
+        match way {
+            Way::Review(operation) => self.pulse.cover(Opening::new(session, Start::new(operation)), effects),
+            Way::Proposal(id) => self.pulse.cover(ProposalScreen::new(session, id), effects),
+            Way::History => self.pulse.cover(History::new(session, self.branch_in_focus()), effects),
+            Way::Recovery => {
+                let writes =
+                    self.items.iter().filter_map(|it| if let Item::Write(it) = it { Some(it) } else { None });
+                let is_chosen = |write| matches!(self.item(), Some(Item::Write(chosen)) if chosen == write);
+                let selected = writes.clone().position(is_chosen).unwrap_or_default();
+                self.pulse.cover(Recovery::new(session, writes.cloned().collect(), selected), effects);
+            }
+            Way::Explain(why) => effects.open(Notice::new("The journal", why)),
+            Way::Forget(saved) => self.ask_to_forget(saved, effects),
+            Way::Agent(key) => self.open_agent(&key, effects),
+        }
+    }
+
+    fn ask_to_forget(&self, saved: Arc<SavedReview>, effects: &mut Effects) {
+        let remark = "text that you typed stays in the journal for 30 days";
+        let answers =
+            vec![("Keep it".into(), String::new(), false), ("Forget it".into(), remark.into(), true)];
+        effects.open(Picker::new("Forget this review?", answers, move |this: &mut Self, forget, effects| {
+            if !forget {
+                return;
+            }
+            let slot = this.session.journal.slot(saved.location.clone(), saved.operation.clone());
+            match slot.and_then(|slot| slot.load()?.map(|snapshot| slot.finish(snapshot)).transpose()) {
+                Ok(Some(())) => this.sources.expire(),
+                Ok(None) => effects.warn("It is open in another copy of tiebreak, or gone already"),
+                Err(error) => effects.open(Notice::new("The journal", error.to_string())),
+            }
+        }));
+    }
+
+    fn ask_target(&self, effects: &mut Effects) {
+        let branches = branch_candidates(self.sources.branches.items().iter());
+        let keep = |this: &mut Self, name, _: &mut Effects| this.target = Some(name);
+        effects.open(Picker::new("Compare with, and merge into", branches, keep));
+    }
+}
+
+impl Screen for Inbox {
+    fn offer(&self, offers: &mut Offers) {
+        use Command::*;
+        offers.scrolling();
+        if self.filtering {
+            offers.typing = true;
+            offers.hint(&[Accept], "keep the filter");
+            return offers.hint(&[Back], "clear it");
+        }
+        // The panel under the rows spells out every choice, which leaves the room here to the rest.
+        let (can, choices) = (self.session.backend.capabilities(), self.choices());
+        choices.iter().take(1).for_each(|choice| offers.hint(&[choice.command], choice.hint));
+        if !self.filter.text().is_empty() {
+            offers.hint(&[Back], "clear the filter");
+        }
+        if can.history {
+            offers.hint(&[History], "history");
+        }
+        if can.deployments {
+            offers.hint(&[Traffic], "traffic");
+        }
+        if self.can_switch() {
+            offers.hint(&[Switch], "switch");
+        }
+        offers.hint(&[Filter], "filter");
+        offers.hint(&[Quit], "quit");
+        choices.iter().for_each(|choice| offers.hint(&[choice.command], choice.hint));
+        if self.sources.branches.items().len() > 1 {
+            offers.hint(&[Target], "other target");
+        }
+        offers.hint(&[Refresh], "refresh");
+    }
+
+    fn type_in(&mut self, input: &Input, _effects: &mut Effects) -> bool {
+        let typed = self.filtering && self.filter.input(input);
+        if typed {
+            self.lay_out();
+            self.moved = false;
+        }
+        typed
+    }
+
+    fn act(&mut self, action: Action, effects: &mut Effects) {
+        let chosen = self.choices().into_iter().find(|choice| action == Action::Run(choice.command));
+        match (action, chosen) {
+            (Action::Run(Command::Accept), _) if self.filtering => self.filtering = false,
+            (_, Some(choice)) => self.go(choice.way, effects),
+            (Action::Run(Command::Back), _) => {
+                (self.filter, self.filtering) = (Editor::one_line(""), false);
+                self.take_items();
+            }
+            (Action::Run(Command::Filter), _) => self.filtering = true,
+            (Action::Run(Command::History), _) => self.go(Way::History, effects),
+            (Action::Run(Command::Traffic), _) => {
+                self.pulse.cover(Deployments::new(self.session.clone(), self.branch_in_focus()), effects);
+            }
+            (Action::Run(Command::Switch), _) => self.ask_destination(effects),
+            (Action::Run(Command::Target), _) => self.ask_target(effects),
+            (Action::Run(Command::Refresh), _) => self.uncovered(effects),
+            (Action::Click(spot), _) if spot.name == ROWS && spot.index == self.list.selected => {
+                effects.command(Command::Accept);
+            }
+            _ => self.move_cursor(action),
+        }
+    }
+
+    fn prepare(&mut self, effects: &mut Effects) {
+        self.sources.fetch(&self.session, effects);
+        if self.sources.take_news() {
+            self.take_items();
+        }
+        let mut standings = std::mem::take(&mut self.standings);
+        if let Some(target) = self.target() {
+            let in_view = self.list.in_view(self.rows.len()).filter(|_| !self.pulse.covered);
+            let branches = in_view.filter_map(|row| match self.item_at(row)? {
+                Item::Branch(branch) => Some(branch),
+                _ => None,
+            });
+            standings.ask(&branches.collect::<Vec<_>>(), target, &self.session.backend, effects);
+        }
+        self.standings = standings;
+    }
+
+    fn tick(&mut self, effects: &mut Effects) {
+        if self.pulse.every(10) {
+            self.sources.poll();
+        }
+        // A window that has grown shows more rows.
+        self.prepare(effects);
+    }
+
+    fn uncovered(&mut self, _effects: &mut Effects) {
+        self.pulse.covered = false;
+        self.sources.expire();
+        self.standings.expire();
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
+        self.draw_all(canvas, area);
+    }
+}
