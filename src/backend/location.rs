@@ -22,6 +22,15 @@ pub enum Location {
         url: String,
         agent: Option<String>,
     },
+    Spiral {
+        url: String,
+        project: String,
+    },
+    #[serde(rename = "elevenlabs")]
+    ElevenLabs {
+        url: String,
+        agent: String,
+    },
 }
 
 impl fmt::Display for Location {
@@ -29,7 +38,9 @@ impl fmt::Display for Location {
         match self {
             Self::Git { dir: path } | Self::Files { out: path } => path.fmt(out),
             Self::Service { url, agent: None } => url.fmt(out),
-            Self::Service { url, agent: Some(agent) } => write!(out, "{agent} on {url}"),
+            Self::Service { url, agent: Some(name) }
+            | Self::Spiral { url, project: name }
+            | Self::ElevenLabs { url, agent: name } => write!(out, "{name} on {url}"),
         }
     }
 }

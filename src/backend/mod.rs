@@ -1,9 +1,11 @@
 //! Where history lives: one trait, and an implementation per backend.
 
+pub mod elevenlabs;
 pub mod files;
 pub mod git;
 pub mod http;
 pub mod service;
+pub mod spiral;
 
 mod capabilities;
 mod error;
@@ -27,7 +29,8 @@ pub use write::{Attempt, Intent, Landed, Next, Outcome, Resend, Verdict};
 
 use crate::model::{
     Agent, Blame, Bound, Branch, Change, Choices, Command, Content, Deployment, Draft, DraftContent, Event,
-    Operation, Page, Paging, Preview, Proposal, ProposalContent, Spot, Standing, Version, VersionContent,
+    Operation, Page, Paging, Preview, Problem, Proposal, ProposalContent, Spot, Standing, Version,
+    VersionContent,
 };
 
 /// A branch or version that is `None` means the default branch, or its tip. Wherever a version is
@@ -179,6 +182,12 @@ pub trait Plan: Send + Sync {
         message: Option<&str>,
         observer: &Observer,
     ) -> Result<Intent>;
+
+    /// What the service has against these choices, found without writing. It has nothing against
+    /// incomplete ones. Screens ask after every decision.
+    async fn objections(&self, _choices: &Choices) -> Result<Vec<Problem>> {
+        Ok(Vec::new())
+    }
 
     /// The same plan, whose write carries this reason; see [`Preview::reason`].
     fn with_reason(&self, _reason: &str) -> Result<Arc<dyn Plan>> {

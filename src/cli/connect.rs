@@ -8,14 +8,14 @@ use clap::Args;
 use super::answer::Failure;
 use super::profile::{Profile, Seconds, variable};
 use super::settings::{Settings, state_dir};
+use crate::backend::elevenlabs::ElevenLabs;
 use crate::backend::files::Files;
 use crate::backend::git::Git;
 use crate::backend::http::{Endpoint, Token};
 use crate::backend::service::{Memory, Service};
+use crate::backend::spiral::Spiral;
 use crate::backend::{Backend, Error, Location};
 use crate::review::{Journal, Session};
-
-const TOKEN_VARIABLE: &str = "TIEBREAK_TOKEN";
 
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Backend")]
@@ -29,6 +29,12 @@ pub struct Target {
     /// The agent on that service [env: TIEBREAK_AGENT]
     #[arg(long, value_name = "NAME", global = true)]
     agent: Option<String>,
+    /// Use this Spiral project, with the token in SPIRAL_TOKEN; --server replaces Spiral's address
+    #[arg(long, value_name = "PROJECT", global = true)]
+    spiral: Option<String>,
+    /// Use this ElevenLabs agent, with the key in ELEVENLABS_API_KEY; --server replaces its address
+    #[arg(long, value_name = "AGENT_ID", global = true)]
+    elevenlabs: Option<String>,
     /// Use [profiles.NAME] from the config file [env: TIEBREAK_PROFILE]
     #[arg(long, value_name = "NAME", global = true)]
     profile: Option<String>,
@@ -43,7 +49,9 @@ pub struct Target {
 impl Target {
     /// A flag, as opposed to the environment, asks for a service.
     fn names_a_service(&self) -> bool {
-        self.server.is_some() || self.agent.is_some() || self.profile.is_some()
+        [&self.server, &self.agent, &self.profile, &self.spiral, &self.elevenlabs]
+            .into_iter()
+            .any(Option::is_some)
     }
 }
 
@@ -100,7 +108,13 @@ impl Context {
             Location::Git { dir } => open_git(dir.as_path())?,
             Location::Files { out } => Arc::new(Files::new(out.as_path().into(), None)?),
             Location::Service { url, agent } => {
-                return self.session_with(&Profile { agent: agent.clone(), ..self.profile_for(url, agent)? });
+                return self.reopen(url, Profile { agent: agent.clone(), ..Profile::default() });
+            }
+            Location::Spiral { url, project } => {
+                return self.reopen(url, Profile { spiral: Some(project.clone()), ..Profile::default() });
+            }
+            Location::ElevenLabs { url, agent } => {
+                return self.reopen(url, Profile { elevenlabs: Some(agent.clone()), ..Profile::default() });
             }
         }))
     }
@@ -110,31 +124,28 @@ impl Context {
     }
 
     pub fn session_with(&self, profile: &Profile) -> Result<Session, Failure> {
-        let url = profile.server.as_deref().ok_or_else(|| {
+        let url = Endpoint::normalize(profile.url().ok_or_else(|| {
             Failure::refused("bad_config", "the profile names no server; add server = \"https://…\" to it")
-        })?;
-        let endpoint = self.endpoint(profile, url, TOKEN_VARIABLE, Token::bearer)?;
-        Ok(self.session_on(Arc::new(Service::new(endpoint, profile.agent.clone(), self.state_dir.clone()))))
-    }
-
-    /// The token comes from the profile, or else from `token_variable`.
-    fn endpoint(
-        &self,
-        profile: &Profile,
-        url: &str,
-        token_variable: &str,
-        token: fn(&str) -> Token,
-    ) -> Result<Endpoint, Failure> {
-        let url = Endpoint::normalize(url)?;
-        let secret = profile.token(token_variable)?;
-        let endpoint = Endpoint::new(
-            &url,
-            token(&secret),
-            profile.options(self.target.deadline, self.target.allow_http),
-        )?;
+        })?)?;
+        let (secret, options) =
+            (profile.token()?, profile.options(self.target.deadline, self.target.allow_http));
+        let backend: Arc<dyn Backend> = match (&profile.spiral, &profile.elevenlabs, &profile.agent) {
+            (Some(project), None, None) => Arc::new(Spiral::new(&url, project, &secret, options)?),
+            (None, Some(agent), None) => Arc::new(ElevenLabs::new(&url, agent, &secret, options)?),
+            (None, None, agent) => {
+                let endpoint = Endpoint::new(&url, Token::bearer(&secret), options)?;
+                Arc::new(Service::new(endpoint, agent.clone(), self.state_dir.clone()))
+            }
+            _ => {
+                return Err(Failure::refused(
+                    "usage",
+                    "agent, spiral and elevenlabs each choose a backend; keep one",
+                ));
+            }
+        };
         // Without this record, `recover` asks for --server.
         let _ = self.memory().remember(&pairing(&url, &secret), "");
-        Ok(endpoint)
+        Ok(self.session_on(backend))
     }
 
     fn memory(&self) -> Memory {
@@ -143,7 +154,7 @@ impl Context {
 
     /// The service to use, or `None` for git. Any flag wins over the environment.
     fn chosen(&self) -> Result<Option<Profile>, Failure> {
-        let Target { dir, server, agent, profile, .. } = &self.target;
+        let Target { dir, server, agent, profile, spiral, elevenlabs, .. } = &self.target;
         let usage = |message| Err(Failure::refused("usage", message));
         if dir.is_some() {
             return if self.target.names_a_service() {
@@ -151,6 +162,14 @@ impl Context {
             } else {
                 Ok(None)
             };
+        }
+        if spiral.is_some() || elevenlabs.is_some() {
+            if profile.is_some() {
+                return usage("both a vendor and a profile are given; keep one");
+            }
+            // The environment's server is a review service, which must not get a vendor's token.
+            let [server, agent, spiral, elevenlabs] = [server, agent, spiral, elevenlabs].map(Option::clone);
+            return Ok(Some(Profile { server, agent, spiral, elevenlabs, ..Profile::default() }));
         }
         let (server, profile) = match (server, profile) {
             (None, None) => (variable("TIEBREAK_SERVER"), variable("TIEBREAK_PROFILE")),
@@ -166,25 +185,32 @@ impl Context {
             }
             (None, None) => return Ok(None),
         };
-        let agent = agent.clone().or(chosen.agent.clone()).or_else(|| variable("TIEBREAK_AGENT"));
+        let is_vendor = chosen.spiral.is_some() || chosen.elevenlabs.is_some();
+        let from_environment = variable("TIEBREAK_AGENT").filter(|_| !is_vendor);
+        let agent = agent.clone().or(chosen.agent.clone()).or(from_environment);
         Ok(Some(Profile { agent, ..chosen }))
     }
 
-    /// Credentials for an address from the journal, which must not get a token meant for another.
-    fn profile_for(&self, url: &str, agent: &Option<String>) -> Result<Profile, Failure> {
+    /// Opens `wanted` at an address from the journal, which must not get a token meant for another.
+    fn reopen(&self, url: &str, wanted: Profile) -> Result<Session, Failure> {
+        let (token_variable, Profile { agent, spiral, elevenlabs, .. }) =
+            (wanted.token_variable(), wanted.clone());
         let mut profiles: Vec<_> = self.settings.profiles.values().cloned().collect();
-        profiles.sort_by_key(|profile| profile.agent != *agent);
+        profiles.sort_by_key(|it| (&it.agent, &it.spiral, &it.elevenlabs) != (&agent, &spiral, &elevenlabs));
         let used_there = |secret: &String| matches!(self.memory().recall(&pairing(url, secret)), Ok(Some(_)));
-        let from_environment = variable(TOKEN_VARIABLE)
+        let from_environment = variable(token_variable)
             .filter(used_there)
-            .map(|_| Profile { server: Some(url.into()), ..Profile::default() });
+            .map(|_| Profile { server: Some(url.into()), ..wanted });
         let mut candidates = self.chosen()?.into_iter().chain(profiles).chain(from_environment);
-        candidates.find(|profile| profile.is_at(url)).ok_or_else(|| {
-            Failure::refused(
-                "no_token",
-                format!("no token is known for {url}; pass it as --server, with {TOKEN_VARIABLE} set"),
-            )
-        })
+        let found = candidates.find(|it| it.is_at(url) && it.token_variable() == token_variable).ok_or_else(
+            || {
+                let message = format!(
+                    "no token is known for {url}; choose that backend by its flags, with {token_variable} set"
+                );
+                Failure::refused("no_token", message)
+            },
+        )?;
+        self.session_with(&Profile { agent, spiral, elevenlabs, ..found })
     }
 }
 

@@ -201,5 +201,5 @@ pub fn problem_json(problem: &Problem) -> Value {
 }
 
 pub fn problem_line(problem: &Problem) -> String {
-    format!("  {}:{}: {}", problem.path, problem.line, problem.message)
+    format!("  {}: {}", problem.place(), problem.message)
 }

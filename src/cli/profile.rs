@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::answer::Failure;
 use crate::backend::http::{Endpoint, Options};
+use crate::backend::{elevenlabs, spiral};
 
 const LONGEST_DEADLINE_SECONDS: f64 = 86_400.0;
 
@@ -18,6 +19,10 @@ const LONGEST_DEADLINE_SECONDS: f64 = 86_400.0;
 pub struct Profile {
     pub server: Option<String>,
     pub agent: Option<String>,
+    /// A project.
+    pub spiral: Option<String>,
+    /// An agent's id.
+    pub elevenlabs: Option<String>,
     pub token: Option<Secret>,
     /// The name of an environment variable.
     pub token_env: Option<String>,
@@ -66,9 +71,25 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 impl Profile {
+    /// The server, or else the vendor's own address.
+    pub fn url(&self) -> Option<&str> {
+        let spiral = self.spiral.as_ref().map(|_| spiral::DEFAULT_URL);
+        let elevenlabs = self.elevenlabs.as_ref().map(|_| elevenlabs::DEFAULT_URL);
+        self.server.as_deref().or(spiral).or(elevenlabs)
+    }
+
+    /// Each kind of service has its own, so that no token goes to another kind.
+    pub fn token_variable(&self) -> &'static str {
+        match self {
+            Self { spiral: Some(_), .. } => spiral::TOKEN_VARIABLE,
+            Self { elevenlabs: Some(_), .. } => elevenlabs::TOKEN_VARIABLE,
+            _ => "TIEBREAK_TOKEN",
+        }
+    }
+
     /// `url` is spelt as in the journal.
     pub fn is_at(&self, url: &str) -> bool {
-        self.server.as_deref().is_some_and(|server| Endpoint::normalize(server).is_ok_and(|own| own == url))
+        self.url().is_some_and(|server| Endpoint::normalize(server).is_ok_and(|own| own == url))
     }
 
     /// The arguments are the flags, which win.
@@ -77,8 +98,9 @@ impl Profile {
         Options { deadline, allow_http: allow_http || self.allow_http }
     }
 
-    /// From the one source that the profile names, or else from `default_variable`.
-    pub fn token(&self, default_variable: &str) -> Result<String, Failure> {
+    /// From the one source that the profile names, or else from the environment.
+    pub fn token(&self) -> Result<String, Failure> {
+        let default_variable = self.token_variable();
         let found = match (&self.token, &self.token_env, &self.token_file, &self.token_command) {
             (None, None, None, None) => variable(default_variable).ok_or_else(|| {
                 format!("there is no token; set {default_variable}, or name one in a profile")
@@ -113,4 +135,18 @@ fn output_of(words: &[String]) -> Result<String, String> {
         return Err(format!("{program} gave no token ({}); check token_command", output.status));
     }
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_vendor_has_its_own_address_unless_a_server_is_named() {
+        let url = |text| toml::from_str::<Profile>(text).unwrap().url().map(String::from);
+        assert_eq!(url("spiral = 'p'").unwrap(), "https://api.spiraldb.dev");
+        assert_eq!(url("elevenlabs = 'a'").unwrap(), "https://api.elevenlabs.io");
+        assert_eq!(url("spiral = 'p'\nserver = 'http://localhost'").unwrap(), "http://localhost");
+        assert_eq!(url("agent = 'a'"), None);
+    }
 }

@@ -120,9 +120,16 @@ pub struct ConflictedFile {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub path: FilePath,
-    /// Counted from 1.
+    /// Counted from 1, or 0 if it is about no line.
     pub line: usize,
     pub message: String,
+}
+
+impl Problem {
+    /// `values.yaml:12`
+    pub fn place(&self) -> String {
+        if self.line == 0 { self.path.to_string() } else { format!("{}:{}", self.path, self.line) }
+    }
 }
 
 /// One commit of a rebase.

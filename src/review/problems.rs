@@ -48,8 +48,10 @@ pub async fn problems(plan: &Arc<dyn Plan>, choices: &Choices) -> backend::Resul
         }
         sources.insert(path.clone(), loaded);
     }
-    let choices = choices.clone();
-    backend::blocking(move || Ok(find(&preview, &choices, &sources))).await
+    let owned = choices.clone();
+    let found = backend::blocking(move || Ok(find(&preview, &owned, &sources))).await?;
+    // A result with faults of its own is not worth asking the service about.
+    if found.is_empty() { plan.objections(choices).await } else { Ok(found) }
 }
 
 fn find(preview: &Preview, choices: &Choices, sources: &BTreeMap<FilePath, Vec<Bytes>>) -> Vec<Problem> {

@@ -6,6 +6,7 @@ mod cli;
 mod contract;
 mod engine;
 mod git;
+mod hosted;
 mod screen;
 mod server;
 mod service;

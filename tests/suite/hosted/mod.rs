@@ -1,0 +1,5 @@
+//! The hosted backends, against a stateful stand-in for each service.
+
+pub mod elevenlabs;
+pub mod host;
+pub mod spiral;
