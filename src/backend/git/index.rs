@@ -113,7 +113,11 @@ impl<'a> Index<'a> {
         for Text(record) in fields(&listed) {
             let (head, path) = record.split_once_str("\t").ok_or_else(|| unexpected("an index entry"))?;
             if let [tag, mode, id, b"0"] = head.split_str(" ").collect::<Vec<_>>()[..] {
-                let staged = Entry::parse(mode, id)?.map(|entry| Staged { entry, skipped: tag.eq_ignore_ascii_case(b"S"), assumed: tag.iter().all(u8::is_ascii_lowercase) });
+                let staged = Entry::parse(mode, id)?.map(|entry| Staged {
+                    entry,
+                    skipped: tag.eq_ignore_ascii_case(b"S"),
+                    assumed: tag.iter().all(u8::is_ascii_lowercase),
+                });
                 entries.extend(staged.map(|staged| (Text(record.slice_ref(path)), staged)));
             }
         }

@@ -45,8 +45,10 @@ impl Report {
         for hint in &mut hints {
             // Git may name only the directory that it left them in.
             if let Hint::Stranded(paths) = hint {
-                let list = repo.git(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only"]).ids([tree]);
-                *paths = super::command::fields(&list.arg("--").args(paths.iter().map(Text::as_path)).run()?).collect();
+                let list =
+                    repo.git(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only"]).ids([tree]);
+                *paths = super::command::fields(&list.arg("--").args(paths.iter().map(Text::as_path)).run()?)
+                    .collect();
             }
         }
         Ok(Self { tree, unmerged, hints })

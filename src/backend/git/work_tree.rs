@@ -42,7 +42,9 @@ impl Repo {
         let index = Index::copy(self)?;
         let entries = index.entries()?;
         // Setting an entry afresh clears the marks with which git would skip its file.
-        let hidden = files.iter().filter_map(|path| Some((*path, entries.get(path).filter(|staged| staged.skipped || staged.assumed)?)));
+        let hidden = files.iter().filter_map(|path| {
+            Some((*path, entries.get(path).filter(|staged| staged.skipped || staged.assumed)?))
+        });
         index.set(&hidden.map(|(path, staged)| (path.clone(), Some(staged.entry))).collect())?;
         index.add(files.iter().copied())?;
         let entries = index.entries()?;

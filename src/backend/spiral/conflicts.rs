@@ -9,7 +9,9 @@ use super::state::{Paths, State};
 use super::wire::{Clash, Constraint, Name, ResourceClash, Union};
 use crate::backend::{Error, Result};
 use crate::merge::{self, Place};
-use crate::model::{Answers, Conflict, ConflictKind, ConflictedFile, Decision, FilePath, Sides, Take};
+use crate::model::{
+    Answers, Caution, Conflict, ConflictKind, ConflictedFile, Decision, FilePath, Sides, Take,
+};
 
 const FIX_ELSEWHERE: &str = "Spiral takes no decision for this";
 
@@ -71,7 +73,7 @@ impl<'a> Scene<'a> {
         let conflict = Conflict {
             answers: Answers::Only(vec![Take::Ours, Take::Theirs, Take::Text]),
             // Ids are not text that was edited, so nothing follows from comparing them.
-            disputed_base: true,
+            caution: Some(Caution::DisputedBase),
             ..entry([base_version, our_version, their_version].map(|it| Some(it.to_string())), explanation)
         };
         let resolution = Resolution {

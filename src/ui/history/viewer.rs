@@ -35,14 +35,11 @@ async fn load((backend, part): (Arc<dyn Backend>, Part), _: Observer) -> backend
         None => Ok(Bytes::new()),
     };
     let (before, after) = tokio::try_join!(read(&part.change.before), read(&part.change.after))?;
-    backend::blocking(move || {
-        let mut view = diff_of(&part.change, before, after, false)?;
-        if !part.changed {
-            view.act(Action::Run(Command::Fold));
-        }
-        Ok(view)
-    })
-    .await
+    let mut view = diff_of(&part.change, before, after, false).await?;
+    if !part.changed {
+        view.act(Action::Run(Command::Fold));
+    }
+    Ok(view)
 }
 
 impl Viewer {

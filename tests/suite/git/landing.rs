@@ -32,7 +32,7 @@ fn any_file_in_the_way_is_named() {
         ("echo mine > changed; git add changed", "changed"),
         ("git update-index --assume-unchanged changed; echo mine > changed", "changed"),
         ("git update-index --skip-worktree changed; : > changed", "changed"),
-("echo mine > gone", "gone"),
+        ("echo mine > gone", "gone"),
         ("echo mine > added", "added"),
         ("ln -s nowhere added", "added"),
         ("echo mine > new", "new"),

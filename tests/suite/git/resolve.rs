@@ -16,9 +16,7 @@ fn sides_are_named_for_what_they_are() {
         ("git merge --squash topic", "main", "topic", "3\n"),
         ("git rebase main topic", "main", "topic", "3\n"),
         ("git rebase --apply main topic", "main", "topic", "3\n"),
-        (
-            "git remote add origin .; git switch topic; git pull --rebase origin main", "main", "topic", "3\n",
-        ),
+        ("git remote add origin .; git switch topic; git pull --rebase origin main", "main", "topic", "3\n"),
         ("git cherry-pick topic", "main", "(Change on topic)", "3\n"),
         ("git revert topic", "main", "revert of", "1\n"),
         ("git format-patch -1 --stdout topic | git am -3", "main", "Change on topic", "3\n"),

@@ -99,7 +99,8 @@ impl Asker<'_> {
         };
         let id = match self.scene.working.get(path) {
             Some(Working::Stored(stored)) if stored.mode.noun() == entry.mode.noun() => stored.id,
-            Some(Working::Loose(bytes)) if entry.mode.is_file() && (!has_markers(bytes) || marked_before()?) =>
+            Some(Working::Loose(bytes))
+                if entry.mode.is_file() && (!has_markers(bytes) || marked_before()?) =>
             {
                 self.scene.repo.write(Kind::Blob, bytes)?
             }

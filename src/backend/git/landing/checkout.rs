@@ -76,7 +76,8 @@ impl Checkout {
         index.set(&unstaged)?;
         index.refresh().output()?;
         let mut edited = index.unstaged()?;
-        let hidden = |path: &&FilePath| entries.get(path).is_some_and(|staged| staged.skipped || staged.assumed);
+        let hidden =
+            |path: &&FilePath| entries.get(path).is_some_and(|staged| staged.skipped || staged.assumed);
         for (path, file) in repo.as_blobs(affected.iter().filter(hidden))? {
             edited.extend((repo.entry(self.from.files, &path)? != Some(file)).then_some(path));
         }

@@ -47,7 +47,7 @@ impl OnDisk {
     pub fn read(repo: &Repo, path: &FilePath, stages: Stages) -> Result<Self> {
         let place = repo.place(path);
         let mut marked = false;
- let mut read = || match repo.stat(path) {
+        let mut read = || match repo.stat(path) {
             Some(metadata) if metadata.is_symlink() => {
                 let target = Text::from(fs::read_link(&place)?.as_path());
                 Ok((Some(Hasher::new().with("symlink").with(target.as_bytes())), None))
@@ -63,7 +63,7 @@ impl OnDisk {
                     file.by_ref().take(MAX_TEXT_BYTES as u64 + 1).read_to_end(&mut chunk)?;
                     (hasher, chunks) = (hasher.with(&chunk), chunks + 1);
                     marked |= metadata.len() > MAX_TEXT_BYTES as u64 && has_markers(&chunk);
- if chunk.len() <= MAX_TEXT_BYTES {
+                    if chunk.len() <= MAX_TEXT_BYTES {
                         return io::Result::Ok((Some(hasher), (chunks == 1).then(|| chunk.into())));
                     }
                 }
@@ -71,7 +71,12 @@ impl OnDisk {
             _ => Ok((None, None)),
         };
         let (hasher, bytes) = read().doing(|| format!("read {path}"))?;
-        Ok(Self { path: path.clone(), seen: Seen { stages, file: hasher.map(Hasher::finish) }, bytes, unusable: marked })
+        Ok(Self {
+            path: path.clone(),
+            seen: Seen { stages, file: hasher.map(Hasher::finish) },
+            bytes,
+            unusable: marked,
+        })
     }
 }
 

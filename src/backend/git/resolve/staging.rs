@@ -56,7 +56,8 @@ impl Staging {
         let displaced: Vec<_> = staged.keys().filter(|path| parents(path).any(is_file)).cloned().collect();
         edits.extend(displaced.into_iter().map(|path| (path, None)));
 
-        let mut known: BTreeMap<_, _> = staged.iter().map(|(path, staged)| (path.clone(), staged.entry)).collect();
+        let mut known: BTreeMap<_, _> =
+            staged.iter().map(|(path, staged)| (path.clone(), staged.entry)).collect();
         for (path, seen) in bound.iter().filter(|(_, seen)| seen.file.is_none()) {
             let Some(entry) = seen.stages.survivor().filter(|_| edits.contains_key(path)) else { continue };
             for copy in set_aside(repo, path, entry)?.into_iter().filter(|copy| !staged.contains_key(copy)) {
@@ -73,7 +74,7 @@ impl Staging {
         let mut blocked = BTreeSet::new();
         for path in edits.keys().filter(|path| !bound.contains_key(path)) {
             let entry = known.get(path).copied();
- if reviewed.get(path).is_some_and(|reviewed| entry != Some(*reviewed)) {
+            if reviewed.get(path).is_some_and(|reviewed| entry != Some(*reviewed)) {
                 return Err(changed(path));
             }
             blocked.extend(files.get(path).filter(|file| entry != Some(**file)).map(|_| path.clone()));
