@@ -8,7 +8,7 @@ use super::answer::{Answer, Failure};
 use super::args::Mode;
 use super::connect::Context;
 use super::{recover, screen};
-use crate::backend::{self, Location};
+use crate::backend;
 use crate::model::Operation;
 use crate::review::Session;
 use crate::ui::inbox::{Inbox, Profile};
@@ -35,16 +35,13 @@ pub async fn run(session: Session, context: Context) -> Result<Answer, Failure> 
     let mut profiles = configured(&context);
     let mut current = context.profile_name();
     if current.is_none() && !profiles.is_empty() {
-        let location = session.backend.location();
-        let name =
-            if matches!(location, Location::Git { .. }) { "(this repository)" } else { "(the first server)" };
-        let first = session.clone();
+        let (name, first) = (session.backend.location().to_string(), session.clone());
+        current = Some(name.clone());
         profiles.push(Profile {
-            name: name.into(),
-            remark: location.to_string(),
+            name,
+            remark: "where you began".into(),
             open: Arc::new(move || Ok(first.clone())),
         });
-        current = Some(name.into());
     }
     let exit = ui::show(Inbox::new(session.clone(), current, profiles), settings, None).await?;
     // Leaving the inbox is how it ends. What a review came to was said then, unless the exit cut it short.

@@ -28,7 +28,6 @@ macro_rules! commands {
 
 commands! {
     "Decide" {
-        Accept "accept" "enter" "Accept or open what is highlighted",
         Ours "ours" "o" "Take the side that is already there",
         Theirs "theirs" "t" "Take the side that comes in",
         Both "both" "b" "Take both sides",
@@ -48,48 +47,6 @@ commands! {
         Retake "retake" "." "Take the earlier choice again",
         RetakeAll "retake_all" "R" "Take every earlier choice again",
         Drop "drop" "D" "Leave the commit out, or put it back",
-    }
-    "Move" {
-        Next "next" "n" "Next conflict or change",
-        Previous "previous" "p" "Previous conflict or change",
-        NextOpen "next_undecided" "N" "Next undecided conflict",
-        NextFile "next_file" "]" "Next file",
-        PreviousFile "previous_file" "[" "Previous file",
-        Down "down" "j down" "Down",
-        Up "up" "k up" "Up",
-        Left "left" "h left" "Left",
-        Right "right" "l right" "Right",
-        PageDown "page_down" "ctrl-d pagedown" "Half a page down",
-        PageUp "page_up" "ctrl-u pageup" "Half a page up",
-        Top "top" "g home" "To the top",
-        Bottom "bottom" "G end" "To the bottom",
-        NextPane "next_pane" "tab" "Next pane",
-        PreviousPane "previous_pane" "backtab" "Previous pane",
-        Search "search" "/" "Search",
-        FindNext "find_next" "f" "Next match",
-        FindPrevious "find_previous" "F" "Previous match",
-    }
-    "Look" {
-        Changes "changes" "d" "Switch between conflicts and all changes",
-        Commits "commits" "C" "List the commits of a rebase",
-        Moved "moved" "M" "Show what moved, and text that was kept",
-        ShowBase "show_base" "=" "Show or hide the base",
-        Split "split" "|" "Unified or side by side",
-        Fold "fold" "z" "Fold or unfold unchanged lines",
-        Wrap "wrap" "w" "Wrap long lines, or not",
-        Comment "comment" "c" "Comment",
-        Viewed "viewed" "v" "Mark the file as viewed",
-    }
-    "Land" {
-        Submit "submit" "s" "Go to the Submit screen",
-        Confirm "confirm" "y" "Confirm",
-        Check "check" "!" "Run a check command on the result",
-        Override "override" "A" "Accept problems or a failed check",
-        SaveFinished "save_finished" "W" "Write the files that are finished",
-        Refresh "refresh" "r" "Refresh the preview",
-        ExportMarkdown "export_markdown" "" "Export the review as Markdown",
-        ExportJson "export_json" "" "Export the review as JSON",
-        ExportDecisions "export_decisions" "" "Export the decisions, for --from",
     }
     "Inbox" {
         History "history" "h" "Open the history",
@@ -126,14 +83,57 @@ commands! {
         AddBranch "add_branch" "a" "Add a branch to the split",
         BringBack "bring_back" "u" "Bring back the highlighted earlier split",
     }
+    "Move" {
+        Next "next" "n" "Next conflict, change, version or the like",
+        Previous "previous" "p" "The previous one",
+        NextOpen "next_undecided" "N" "Next undecided conflict",
+        NextFile "next_file" "]" "Next file",
+        PreviousFile "previous_file" "[" "Previous file",
+        Down "down" "j down" "Down",
+        Up "up" "k up" "Up",
+        Left "left" "h left" "Left",
+        Right "right" "l right" "Right",
+        PageDown "page_down" "ctrl-d pagedown" "Half a page down",
+        PageUp "page_up" "ctrl-u pageup" "Half a page up",
+        Top "top" "g home" "To the top",
+        Bottom "bottom" "G end" "To the bottom",
+        NextPane "next_pane" "tab" "Next pane",
+        PreviousPane "previous_pane" "backtab" "Previous pane",
+        Search "search" "/" "Search",
+        FindNext "find_next" "f" "Next match",
+        FindPrevious "find_previous" "F" "Previous match",
+    }
+    "Look" {
+        Changes "changes" "d" "Switch between conflicts and all changes",
+        Commits "commits" "C" "List the commits of a rebase",
+        Moved "moved" "M" "Show what moved, and text that was kept",
+        ShowBase "show_base" "=" "Show or hide the base",
+        Split "split" "|" "Unified or side by side",
+        Fold "fold" "z" "Fold or unfold unchanged lines",
+        Wrap "wrap" "w" "Wrap long lines, or not",
+        Comment "comment" "c" "Comment",
+        Viewed "viewed" "v" "Mark the file or field as viewed",
+    }
+    "Land" {
+        Submit "submit" "s" "Go to the Submit screen",
+        Confirm "confirm" "y" "Confirm",
+        Check "check" "!" "Run a check command on the result",
+        Override "override" "A" "Accept problems or a failed check",
+        SaveFinished "save_finished" "W" "Write the files that are finished",
+        ExportMarkdown "export_markdown" "" "Export the review as Markdown",
+        ExportJson "export_json" "" "Export the review as JSON",
+        ExportDecisions "export_decisions" "" "Export the decisions, for --from",
+    }
     "Anywhere" {
+        Accept "accept" "enter" "Accept or open what is highlighted",
+        Refresh "refresh" "r" "Refresh",
         Back "back" "esc" "Go back, or cancel slow work",
         Help "help" "? f1" "Help",
         Palette "palette" ":" "Find a command by name",
         Extra "extra" "m" "In the demo, let a colleague push",
         Redraw "redraw" "ctrl-l" "Redraw the screen",
         Suspend "suspend" "ctrl-z" "Suspend to the shell",
-        Quit "quit" "q ctrl-c" "Quit; the review is saved",
+        Quit "quit" "q ctrl-c" "Quit; a review in progress is saved",
     }
 }
 

@@ -10,7 +10,7 @@ use ratatui::text::Span;
 use crate::backend::{self, Backend, Observer, gather};
 use crate::model::{Deployment, Version, short};
 use crate::ui::canvas::{Canvas, take_top};
-use crate::ui::widgets::{Fetched, cell, describe_version};
+use crate::ui::widgets::{Fetched, cell, describe_version, widest};
 
 const MOST_SHOWN: usize = 3;
 
@@ -50,23 +50,23 @@ pub async fn read_live(backend: Arc<dyn Backend>, observer: Observer) -> backend
 /// Takes a row for each of the largest shares off the top of `area`.
 pub fn draw_live(live: &Live, canvas: &mut Canvas, area: &mut Rect) {
     let (theme, serving) = (canvas.theme, live.items());
-    for (index, Serving { branch, share, version }) in serving.iter().take(MOST_SHOWN).enumerate() {
+    let shown = &serving[..serving.len().min(MOST_SHOWN)];
+    let width = widest(shown.iter().map(|serving| &serving.branch)).min(area.width / 4);
+    for (index, Serving { branch, share, version }) in shown.iter().enumerate() {
         let mut row = take_top(area, 1);
         cell(canvas, &mut row, 7, Span::styled(if index == 0 { " ● live" } else { "" }, theme.good));
         canvas.put(&mut row, Span::styled(format!("{share:>3}% "), theme.strong));
-        cell(canvas, &mut row, 12, Span::styled(branch, theme.ours));
+        cell(canvas, &mut row, width, Span::styled(branch, theme.ours));
         if index + 1 == MOST_SHOWN && serving.len() > MOST_SHOWN {
-            canvas.put_right(
-                &mut row,
-                Span::styled(format!(" and {} more ", serving.len() - MOST_SHOWN), theme.dim),
-            );
+            let more = format!(" and {} more ", serving.len() - MOST_SHOWN);
+            canvas.put_right(&mut row, Span::styled(more, theme.dim));
         }
-        if let Some(version) = version {
-            let id = Span::styled(format!("{} ", short(&version.id)), theme.accent);
-            canvas.put(&mut row, vec![id, version.subject().into()]);
-            if row.width > 24 {
-                canvas.line(row, Span::styled(format!("  {}", describe_version(version).1), theme.dim));
-            }
+        let Some(version) = version else { continue };
+        let id = Span::styled(format!("{} ", short(&version.id)), theme.accent);
+        canvas.put(&mut row, vec![id, version.subject().into()]);
+        let who = format!("  {} ", describe_version(version).1);
+        if widest([&who]) <= row.width {
+            canvas.put_right(&mut row, Span::styled(who, theme.dim));
         }
     }
 }

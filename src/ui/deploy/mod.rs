@@ -13,11 +13,11 @@ use self::split::{Bars, WHOLE};
 use super::canvas::{Canvas, Heading, take_left, take_top};
 use super::commands::Command;
 use super::effects::Effects;
-use super::inbox::{branch_candidates, read_branches};
+use super::inbox::branch_candidates;
 use super::overlays::{Picker, Prompt};
 use super::review::{Opening, Start};
 use super::screen::{Action, Offers, Screen};
-use super::widgets::{Fetched, List, Pulse, age, cell, title_bar};
+use super::widgets::{Fetched, List, Pulse, age, cell, title_bar, widest};
 use crate::model::{Branch, Deployment, Operation, TrafficChange};
 use crate::review::Session;
 
@@ -30,7 +30,6 @@ pub struct Deployments {
     session: Session,
     deployments: Fetched<Vec<Deployment>>,
     live: Live,
-    branches: Fetched<Vec<Branch>>,
     /// Those with traffic, then those that had some or were added. Their order stays once it is shown.
     names: Vec<String>,
     change: TrafficChange,
@@ -47,7 +46,6 @@ impl Deployments {
             session,
             deployments: Fetched::default(),
             live: Live::default(),
-            branches: Fetched::default(),
             names: Vec::new(),
             change: TrafficChange::default(),
             wanted: branch,
@@ -77,25 +75,21 @@ impl Deployments {
             self.change = TrafficChange { before: now.clone(), after: now };
             self.earlier.selected = 0;
         }
-        for deployment in deployments {
-            let mut shares: Vec<_> =
-                deployment.traffic.iter().filter(|it| !self.names.contains(it.0)).collect();
-            shares.sort_by_key(|(_, share)| std::cmp::Reverse(**share));
-            self.names.extend(shares.into_iter().map(|(name, _)| name.clone()));
+        for name in deployments.iter().flat_map(|deployment| split::by_share(&deployment.traffic)) {
+            if !self.names.contains(name) {
+                self.names.push(name.clone());
+            }
         }
         if let Some(wanted) = self.wanted.take() {
             self.list.selected = self.names.iter().position(|name| *name == wanted).unwrap_or_default();
         }
     }
 
-    fn set_share(&mut self, share: impl FnOnce(u32) -> u32, effects: &mut Effects) {
+    fn set_share(&mut self, share: impl FnOnce(u32) -> u32) {
         let Some(branch) = self.names.get(self.list.selected) else { return };
         let share = share(self.change.after.get(branch).copied().unwrap_or_default());
-        let heir = self.names.iter().find(|name| *name != branch);
-        match split::with_share(&self.change.after, branch, share, heir) {
-            Some(traffic) => self.change.after = traffic,
-            None => effects.warn("No other branch is here to take the traffic; add one first"),
-        }
+        let Some(heir) = self.names.iter().find(|name| *name != branch) else { return };
+        self.change.after = split::with_share(&self.change.after, branch, share, heir);
     }
 
     fn ask_share(&self, effects: &mut Effects) {
@@ -105,26 +99,21 @@ impl Deployments {
             .trim_end_matches('%')
             .parse()
         {
-            Ok(share @ 0..=WHOLE) => this.set_share(|_| share, effects),
+            Ok(share @ 0..=WHOLE) => this.set_share(|_| share),
             _ => effects.warn("Give a whole number from 0 to 100"),
         };
         effects.open(Prompt::new(format!("The share of {branch}, in percent"), "", set));
     }
 
     fn ask_branch(&self, effects: &mut Effects) {
-        let fit = self
-            .branches
-            .items()
-            .iter()
-            .filter(|branch| branch.published && !self.names.contains(&branch.name));
-        effects.open(Picker::new(
-            "Add a branch to the split",
-            branch_candidates(fit),
-            |this: &mut Self, name, _| {
-                this.list.selected = this.names.len();
-                this.names.push(name);
-            },
-        ));
+        let (backend, listed) = (self.session.backend.clone(), self.names.clone());
+        let is_fit = move |branch: &Branch| branch.published && !listed.contains(&branch.name);
+        let add = |this: &mut Self, name, _: &mut Effects| {
+            this.list.selected = this.names.len();
+            this.names.push(name);
+        };
+        let picker = Picker::new("Add a published branch to the split", Vec::new(), add);
+        effects.open(picker.loading(|observer| branch_candidates(backend, is_fit, observer)));
     }
 
     fn review(&mut self, operation: Operation, effects: &mut Effects) {
@@ -156,15 +145,24 @@ impl Deployments {
 
     fn draw_earlier(&mut self, canvas: &mut Canvas, area: Rect) {
         let theme = canvas.theme;
-        let inside = canvas.panel(area, Heading::new("Earlier splits"));
         let earlier = self.deployments.items().get(1..).unwrap_or_default();
+        let mut heading = Heading::new("Earlier splits");
+        if !earlier.is_empty() {
+            let [next, previous, bring] =
+                [Command::Next, Command::Previous, Command::BringBack].map(|it| canvas.key(it));
+            let words = |text| Span::styled(text, theme.dim);
+            heading.remark =
+                vec![next, words("/"), previous, words(" choose  "), bring, words(" bring it back")].into();
+        }
+        let inside = canvas.panel(area, heading);
+        let authors = widest(earlier.iter().map(|it| &it.author)).min(inside.width / 5);
         if earlier.is_empty() {
             canvas.line(inside, Span::styled("  The split has never changed.", theme.dim));
         }
         self.earlier.draw(canvas, inside, EARLIER, earlier.len(), |canvas, mut row, index| {
             let Deployment { traffic, author, time, reason, .. } = &earlier[index];
             cell(canvas, &mut row, 12, Span::styled(format!(" {}", age(*time)), theme.dim));
-            cell(canvas, &mut row, 14, Span::styled(author, theme.dim));
+            cell(canvas, &mut row, authors, Span::styled(author, theme.dim));
             canvas.put(&mut row, spell(traffic));
             canvas.line(row, Span::styled(format!("  {}", reason.as_deref().unwrap_or_default()), theme.dim));
         });
@@ -178,26 +176,25 @@ impl Screen for Deployments {
             offers.hint(&[Accept], "review and deploy");
             offers.hint(&[Back], "start again");
         }
-        if !self.names.is_empty() {
+        let is_shared = self.names.len() > 1;
+        if is_shared {
             offers.hint(&[Down, Up], "branch");
             offers.hint(&[Drain], "no traffic");
             offers.hint(&[More, Less], "shift");
         }
         if !self.earlier().is_empty() {
-            offers.hint(&[BringBack], "bring back earlier");
+            offers.hint(&[BringBack], "bring back");
         }
         offers.hint(&[Back], "back");
-        if !self.names.is_empty() {
+        if self.deployments.value.is_some() {
+            offers.hint(&[AddBranch], "add a branch");
+        }
+        if is_shared {
             offers.hint(&[AllTraffic], "all traffic");
             offers.hint(&[SetShare], "type a share");
         }
-        if self.branches.value.is_some() && self.deployments.value.is_some() {
-            offers.hint(&[AddBranch], "add a branch");
-        }
-        if self.earlier().len() > 1 {
-            offers.hint(&[Next, Previous], "earlier split");
-        }
-        offers.add(&[Refresh]);
+        offers.hint(&[Refresh], "refresh");
+        offers.add(&[Next, Previous]);
         offers.scrolling();
     }
 
@@ -215,16 +212,15 @@ impl Screen for Deployments {
                     self.review(Operation::Deploy { traffic }, effects);
                 }
             }
-            Action::Run(Command::Drain) => self.set_share(|_| 0, effects),
-            Action::Run(Command::AllTraffic) => self.set_share(|_| WHOLE, effects),
-            Action::Run(Command::More) => self.set_share(|share| share.saturating_add(STEP), effects),
-            Action::Run(Command::Less) => self.set_share(|share| share.saturating_sub(STEP), effects),
+            Action::Run(Command::Drain) => self.set_share(|_| 0),
+            Action::Run(Command::AllTraffic) => self.set_share(|_| WHOLE),
+            Action::Run(Command::More) => self.set_share(|share| share.saturating_add(STEP)),
+            Action::Run(Command::Less) => self.set_share(|share| share.saturating_sub(STEP)),
             Action::Run(Command::SetShare) => self.ask_share(effects),
             Action::Run(Command::AddBranch) => self.ask_branch(effects),
             Action::Run(Command::Refresh) => self.uncovered(effects),
-            Action::Run(Command::Next) => _ = self.earlier.act(Action::Run(Command::Down), EARLIER, earlier),
-            Action::Run(Command::Previous) => {
-                _ = self.earlier.act(Action::Run(Command::Up), EARLIER, earlier)
+            Action::Run(command @ (Command::Next | Command::Previous)) => {
+                self.earlier.step(command == Command::Next, earlier);
             }
             Action::Click(spot) | Action::Wheel(spot, _) if spot.name == EARLIER => {
                 self.earlier.act(action, EARLIER, earlier);
@@ -235,11 +231,10 @@ impl Screen for Deployments {
 
     fn prepare(&mut self, effects: &mut Effects) {
         let backend = &self.session.backend;
-        self.deployments.fetch(effects, |this: &mut Self| &mut this.deployments, backend, |backend, observer| async move {
-            live::read_deployments(&backend, MOST_DEPLOYMENTS, &observer).await
-        });
+        let read =
+            async |backend, observer| live::read_deployments(&backend, MOST_DEPLOYMENTS, &observer).await;
+        self.deployments.fetch(effects, |this: &mut Self| &mut this.deployments, backend, read);
         self.live.fetch(effects, |this: &mut Self| &mut this.live, backend, read_live);
-        self.branches.fetch(effects, |this: &mut Self| &mut this.branches, backend, read_branches);
         if self.deployments.take_news() {
             self.take_deployments(effects);
         }
@@ -257,7 +252,6 @@ impl Screen for Deployments {
         self.pulse.covered = false;
         self.deployments.expire();
         self.live.expire();
-        self.branches.expire();
     }
 
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect) {

@@ -4,49 +4,14 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{EVENTS, History};
+use super::{Columns, EVENTS, History, PAGE};
 use crate::model::{Event, short};
 use crate::ui::canvas::{Canvas, Heading, cells, take_left, take_top};
-use crate::ui::deploy::{Live, draw_live, spell};
-use crate::ui::widgets::{Page, Scroll, age, banner, cell, title_bar};
+use crate::ui::deploy::draw_live;
+use crate::ui::widgets::{Page, Scroll, banner, title_bar};
 
 /// From here on the timeline and the diff fit beside each other.
 const WIDE: u16 = 170;
-
-fn draw_event(
-    canvas: &mut Canvas,
-    mut row: Rect,
-    event: &Event,
-    live: &Live,
-    marked: bool,
-    with_branch: bool,
-) {
-    let (theme, roomy) = (canvas.theme, row.width >= 96);
-    canvas.put(&mut row, Span::styled(if marked { "◆" } else { " " }, theme.warning));
-    cell(canvas, &mut row, 10, Span::styled(age(event.time), theme.dim));
-    cell(canvas, &mut row, if roomy { 19 } else { 10 }, Span::styled(&event.actor, theme.dim));
-    let serving = live.items().iter().find(|serving| {
-        serving.version.as_ref().is_some_and(|tip| event.version.as_ref() == Some(&tip.id))
-            && event.branch.as_ref().is_none_or(|branch| *branch == serving.branch)
-    });
-    if let Some(serving) = serving {
-        canvas.put_right(&mut row, Span::styled(format!(" ● live {}% ", serving.share), theme.good));
-    }
-    if let Some(bypass) = &event.bypass {
-        canvas.put_right(&mut row, Span::styled(format!(" ⚠ {bypass} "), theme.warning));
-    }
-    let text =
-        event.traffic.as_ref().map_or_else(|| event.message.lines().next().unwrap_or_default().into(), spell);
-    let mut line = Vec::new();
-    line.extend(event.version.as_deref().map(|id| Span::styled(format!("{} ", short(id)), theme.accent)));
-    if event.version.is_none() || roomy {
-        line.push(Span::styled(format!("{} ", event.kind), theme.dim));
-    }
-    let branch = event.branch.as_ref().filter(|_| with_branch);
-    line.extend(branch.map(|branch| Span::styled(format!("{branch} "), theme.ours)));
-    line.push(Span::styled(text, if event.version.is_some() { Style::new() } else { theme.dim }));
-    canvas.line(row, line);
-}
 
 /// Who and exactly when, and whatever the row has no room for.
 fn details(event: &Event, canvas: &Canvas, width: u16) -> Page {
@@ -54,7 +19,7 @@ fn details(event: &Event, canvas: &Canvas, width: u16) -> Page {
     let time = jiff::Timestamp::from_second(event.time).unwrap_or_default();
     let time = time.to_zoned_datetime(jiff::tz::TimeZone::system());
     let proposal = event.proposal.as_ref().map(|id| format!(", proposal {id}")).unwrap_or_default();
-    let who = format!("{} by {}, {}{proposal}", event.kind, event.actor, time.strftime("%F %T"));
+    let who = format!("{} by {}, {}{proposal}", event.kind, event.actor, time.strftime("%F %T %Z"));
     page.item(" ".into(), &who, theme.dim);
     if let Some(reason) = &event.reason {
         page.item(Span::styled(" reason: ", theme.warning), reason, Style::new());
@@ -75,10 +40,17 @@ impl History {
         title_bar(canvas, &mut area, "history", self.branch.as_deref().unwrap_or_default(), place);
         draw_live(&self.live, canvas, &mut area);
         if self.events.is_empty() {
+            if self.loaded && self.newest.trouble().is_none() {
+                return canvas.line(area, Span::styled(" Nothing has happened here yet.", canvas.theme.dim));
+            }
             return self.newest.draw_absence(canvas, area);
         }
         match (self.newest.trouble().or(self.older.trouble()).or(self.live.trouble()), &self.mark) {
             (Some(trouble), _) => _ = banner(canvas, &mut area, "⚠", &trouble),
+            _ if self.seeking => {
+                let spinner = canvas.spinner().content;
+                banner(canvas, &mut area, &spinner, &format!("Looking for {}; any key stops", self.query));
+            }
             (None, Some(mark)) => {
                 banner(
                     canvas,
@@ -102,10 +74,13 @@ impl History {
         let place = format!("{} of {}{more}", self.list.selected + 1, self.events.len());
         let remark = Span::styled(place, canvas.theme.dim).into();
         let inside = canvas.panel(area, Heading { title: "Timeline".into(), remark, focused: true });
+        // Only the rows near the cursor count, so that a frame costs the same in a long history.
+        let near = self.events.chunks(PAGE).nth(self.list.selected / PAGE).unwrap_or_default();
+        let columns = Columns::new(near, &self.live, self.branch.is_none());
         self.list.draw(canvas, inside, EVENTS, self.events.len(), |canvas, row, index| {
             let event = &self.events[index];
             let marked = self.mark.is_some() && event.version == self.mark;
-            draw_event(canvas, row, event, &self.live, marked, self.branch.is_none());
+            columns.draw(canvas, row, event, marked);
         });
     }
 

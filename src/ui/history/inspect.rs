@@ -94,8 +94,7 @@ impl Inspect {
     }
 
     fn step_part(&mut self, forward: bool) {
-        let count = self.parts().len();
-        self.list.act(Action::Run(if forward { Command::Down } else { Command::Up }), PARTS, count);
+        self.list.step(forward, self.parts().len());
     }
 
     fn draw_blame(&self, canvas: &mut Canvas, area: &mut Rect) {
@@ -185,7 +184,7 @@ impl Screen for Inspect {
         let inside = contents(canvas, &mut area, if first.spot.path.is_some() { "Files" } else { "Fields" });
         self.list.draw(canvas, inside, PARTS, parts.len(), |canvas, mut row, index| {
             let Part { label, changed, .. } = &parts[index];
-            canvas.put(&mut row, Span::styled(if *changed { "± " } else { "  " }, theme.accent));
+            canvas.put(&mut row, Span::styled(if *changed { " ± " } else { "   " }, theme.accent));
             let label = shorten_path(label, row.width.into());
             canvas.line(row, Span::styled(label, if *changed { Style::new() } else { theme.dim }));
         });

@@ -1,14 +1,14 @@
 //! The history screen: a timeline, what each version changed, and the way back from a bad one.
 
 mod draw;
+mod events;
 mod inspect;
 mod parts;
 mod viewer;
 
-use std::sync::Arc;
-
 use ratatui::layout::Rect;
 
+pub use self::events::{Columns, read_events};
 pub use self::parts::{Part, fields};
 pub use self::viewer::Viewer;
 
@@ -17,45 +17,41 @@ use super::canvas::Canvas;
 use super::commands::Command;
 use super::deploy::{Deployments, Live, read_live};
 use super::effects::Effects;
-use super::inbox::{branch_candidates, read_branches};
+use super::inbox::branch_candidates;
 use super::overlays::{Picker, Prompt};
 use super::proposal::ProposalScreen;
 use super::review::{Opening, Start};
 use super::screen::{Action, Offers, Screen};
 use super::widgets::{Fetched, List, Pulse};
-use crate::backend::{self, Backend, Observer};
-use crate::model::{Branch, Event, Operation, Page, Paging, RevertMode, short};
+use crate::model::{Event, Operation, Page, Paging, RevertMode, short};
 use crate::review::Session;
 
 const EVENTS: &str = "events";
 const PAGE: usize = 100;
+const PAGE_WHILE_SEEKING: usize = 1000;
 
 pub struct History {
     session: Session,
     /// `None` is as much as the backend puts on one timeline.
     branch: Option<String>,
     events: Vec<Event>,
+    loaded: bool,
     /// Where the older events continue.
     next: Option<String>,
     newest: Fetched<Page<Event>>,
     older: Fetched<Page<Event>>,
     live: Live,
-    branches: Fetched<Vec<Branch>>,
     list: List,
     /// The version that the others are compared with.
     mark: Option<String>,
+    query: String,
+    /// Older events are being loaded until one mentions the query.
+    seeking: bool,
     range: Option<Range>,
     compared: Fetched<Compared>,
     file: usize,
     viewer: Viewer,
     pulse: Pulse,
-}
-
-async fn read_page(
-    (backend, branch, cursor): (Arc<dyn Backend>, Option<String>, Option<String>),
-    observer: Observer,
-) -> backend::Result<Page<Event>> {
-    backend.timeline(branch.as_deref(), &Paging { cursor, limit: PAGE }, &observer).await
 }
 
 impl History {
@@ -64,13 +60,15 @@ impl History {
             session,
             branch,
             events: Vec::new(),
+            loaded: false,
             next: None,
             newest: Fetched::default(),
             older: Fetched::default(),
             live: Live::default(),
-            branches: Fetched::default(),
             list: List::default(),
             mark: None,
+            query: String::new(),
+            seeking: false,
             range: None,
             compared: Fetched::default(),
             file: 0,
@@ -85,6 +83,7 @@ impl History {
 
     /// New events go on top. The cursor stays on its own, so that a revert is of the one that was seen.
     fn take_newest(&mut self, page: Page<Event>, effects: &mut Effects) {
+        self.loaded = true;
         match self.events.first().and_then(|top| page.items.iter().position(|event| event == top)) {
             Some(added) => {
                 self.events.splice(..0, page.items.into_iter().take(added));
@@ -94,7 +93,9 @@ impl History {
                 (self.events, self.next, self.older) = (page.items, page.next, Fetched::default());
                 self.list.selected =
                     self.events.iter().position(|it| it.version.is_some()).unwrap_or_default();
-                effects.discard_input();
+                if !self.events.is_empty() {
+                    effects.discard_input();
+                }
             }
         }
     }
@@ -113,18 +114,19 @@ impl History {
         })
     }
 
-    fn step_version(&mut self, older: bool, effects: &mut Effects) {
-        let is_version = |index: &usize| self.events[*index].version.is_some();
-        let found = if older {
-            (self.list.selected + 1..self.events.len()).find(is_version)
-        } else {
-            (0..self.list.selected).rfind(is_version)
-        };
-        match found {
-            Some(index) => self.list.selected = index,
-            None => {
-                effects.warn(if older { "There is no older version" } else { "This is the newest version" })
-            }
+    /// Goes to the nearest event that is `wanted`, if one is loaded.
+    fn go_to(&mut self, older: bool, wanted: impl Fn(&Event) -> bool) -> bool {
+        let (here, wanted) = (self.list.selected, |index: &usize| wanted(&self.events[*index]));
+        let found = if older { (here + 1..self.events.len()).find(wanted) } else { (0..here).rfind(wanted) };
+        found.map(|index| self.list.selected = index).is_some()
+    }
+
+    fn search(&mut self, older: bool, effects: &mut Effects) {
+        let query = self.query.clone();
+        let found = query.is_empty() || self.go_to(older, |event| events::mentions(event, &query));
+        self.seeking = !found && older && self.next.is_some();
+        if !found && !self.seeking {
+            effects.warn(format!("Nothing {} mentions {query}", if older { "older" } else { "newer" }));
         }
     }
 
@@ -139,7 +141,11 @@ impl History {
 
     fn revert(&mut self, mode: RevertMode, effects: &mut Effects) {
         let Some(Event { version: Some(version), branch, message, .. }) = self.event() else { return };
-        let verb = if mode == RevertMode::To { "Go back to" } else { "Roll back" };
+        let (verb, later) = match mode {
+            RevertMode::To => ("Go back to", "dropping"),
+            RevertMode::Commit => ("Roll back", "keeping"),
+        };
+        let question = format!("{verb} {}, {later} later versions. Why?", short(version));
         let reason = format!("{verb} {}: {}", short(version), message.lines().next().unwrap_or_default());
         let branch = self.branch.clone().or(branch.clone());
         let start =
@@ -150,25 +156,21 @@ impl History {
         };
         // Where there is an approval rule, a reason is what lets a restore go around it.
         if self.session.backend.capabilities().proposals {
-            effects.open(Prompt::new("Why? The reason stays in the history", &reason, review));
+            effects.open(Prompt::new(question, &reason, review));
         } else {
             review(self, String::new(), effects);
         }
     }
 
     fn ask_branch(&self, effects: &mut Effects) {
-        let named = branch_candidates(self.branches.items().iter()).into_iter();
         let everything = self.events.iter().any(|event| event.branch.is_some());
         let everything = everything.then(|| ("every branch".into(), String::new(), None));
-        let candidates =
-            everything.into_iter().chain(named.map(|(name, remark, it)| (name, remark, Some(it))));
-        effects.open(Picker::new(
-            "Show the history of",
-            candidates.collect(),
-            |this: &mut Self, branch, _| {
-                *this = Self { mark: this.mark.take(), ..Self::new(this.session.clone(), branch) };
-            },
-        ));
+        let show = |this: &mut Self, branch, _: &mut Effects| {
+            *this = Self { mark: this.mark.take(), ..Self::new(this.session.clone(), branch) };
+        };
+        let backend = self.session.backend.clone();
+        let picker = Picker::new("Show the history of", Vec::from_iter(everything), show);
+        effects.open(picker.loading(|observer| branch_candidates(backend, |_| true, observer)));
     }
 
     fn files(&self) -> usize {
@@ -179,19 +181,23 @@ impl History {
 impl Screen for History {
     fn offer(&self, offers: &mut Offers) {
         use Command::*;
+        if self.events.is_empty() {
+            offers.hint(&[Back], "back");
+            return offers.hint(&[Refresh], "refresh");
+        }
         let can = self.session.backend.capabilities();
         match self.event() {
             Some(Event { version: Some(_), .. }) => {
                 if can.revert_commit {
-                    offers.hint(&[RevertCommit], "roll this back");
+                    offers.hint(&[RevertCommit], "roll back");
                 }
                 if can.revert_to {
-                    offers.hint(&[RevertTo], "restore this");
+                    offers.hint(&[RevertTo], "restore");
                 }
                 offers.hint(&[Next, Previous], "version");
-                offers.hint(&[Accept], "inspect");
+                offers.hint(&[Accept], "open");
                 offers.hint(&[Back], if self.mark.is_some() { "stop comparing" } else { "back" });
-                offers.hint(&[Mark], "compare with…");
+                offers.hint(&[Mark], "compare");
             }
             Some(Event { proposal: Some(_), .. }) if can.proposals => {
                 offers.hint(&[Accept], "open the proposal")
@@ -204,8 +210,12 @@ impl Screen for History {
         if self.files() > 1 {
             offers.hint(&[NextFile, PreviousFile], "file");
         }
-        if !self.branches.items().is_empty() {
+        if can.branches {
             offers.hint(&[OtherBranch], "branch");
+        }
+        offers.hint(&[Search], "search");
+        if !self.query.is_empty() {
+            offers.hint(&[FindNext, FindPrevious], "match");
         }
         offers.add(&[Refresh, Split, Wrap]);
         offers.scrolling();
@@ -216,6 +226,7 @@ impl Screen for History {
             this.viewer.act(action, |this: &mut Self| &mut this.viewer, effects);
         };
         match action {
+            _ if self.seeking => self.seeking = false,
             Action::Run(Command::Back) if self.mark.is_some() => self.mark = None,
             Action::Run(Command::Back) => effects.close(),
             Action::Run(Command::Accept) => self.open(effects),
@@ -226,7 +237,24 @@ impl Screen for History {
                 self.mark = here.filter(|here| self.mark.as_ref() != Some(here));
             }
             Action::Run(command @ (Command::Next | Command::Previous)) => {
-                self.step_version(command == Command::Next, effects);
+                let older = command == Command::Next;
+                if !self.go_to(older, |event| event.version.is_some()) {
+                    effects.warn(if older {
+                        "There is no older version"
+                    } else {
+                        "This is the newest version"
+                    });
+                }
+            }
+            Action::Run(Command::Search) => {
+                let title = "Search messages, reasons, people and ids";
+                effects.open(Prompt::new(title, "", |this: &mut Self, query, effects| {
+                    this.query = query;
+                    this.search(true, effects);
+                }));
+            }
+            Action::Run(command @ (Command::FindNext | Command::FindPrevious)) => {
+                self.search(command == Command::FindNext, effects);
             }
             Action::Run(Command::NextFile) => self.file = (self.file + 1).min(self.files().saturating_sub(1)),
             Action::Run(Command::PreviousFile) => self.file = self.file.saturating_sub(1),
@@ -248,19 +276,27 @@ impl Screen for History {
             self.events.extend(page.items);
             self.next = page.next.filter(|next| self.next.as_ref() != Some(next));
             self.older.expire();
+            if self.seeking {
+                self.search(true, effects);
+            }
         }
         let range = self.wanted_range();
         if range != self.range {
             (self.range, self.compared, self.file) = (range, Fetched::default(), 0);
         }
         let backend = &self.session.backend;
-        let page = |cursor| (backend.clone(), self.branch.clone(), cursor);
-        self.newest.fetch(effects, |this: &mut Self| &mut this.newest, &page(None), read_page);
-        if self.next.is_some() && self.list.selected + PAGE / 2 >= self.events.len() {
-            self.older.fetch(effects, |this: &mut Self| &mut this.older, &page(self.next.clone()), read_page);
+        let limit = if self.seeking { PAGE_WHILE_SEEKING } else { PAGE };
+        let page = |cursor, limit| (backend.clone(), self.branch.clone(), Paging { cursor, limit });
+        self.newest.fetch(effects, |this: &mut Self| &mut this.newest, &page(None, PAGE), read_events);
+        if self.next.is_some() && (self.seeking || self.list.selected + PAGE / 2 >= self.events.len()) {
+            self.older.fetch(
+                effects,
+                |this: &mut Self| &mut this.older,
+                &page(self.next.clone(), limit),
+                read_events,
+            );
         }
         self.live.fetch(effects, |this: &mut Self| &mut this.live, backend, read_live);
-        self.branches.fetch(effects, |this: &mut Self| &mut this.branches, backend, read_branches);
         if let Some(range) = &self.range {
             let source = (backend.clone(), range.clone());
             self.compared.fetch(effects, |this: &mut Self| &mut this.compared, &source, inspect::compare);

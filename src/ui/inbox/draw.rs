@@ -4,22 +4,26 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::Inbox;
 use super::items::{Group, Item};
-use super::{Inbox, ROWS, Row};
 use crate::model::{Branch, Count, Standing};
-use crate::ui::canvas::{Canvas, Heading, take_left, take_top};
+use crate::ui::canvas::{Canvas, Heading, cells, take_bottom, take_left, take_top};
+use crate::ui::commands::Command;
 use crate::ui::deploy::draw_live;
+use crate::ui::history::Columns;
 use crate::ui::proposal::standing;
 use crate::ui::theme::Theme;
-use crate::ui::widgets::{Page, Scroll, age, banner, cell, draw_field, shorten_path, title_bar};
+use crate::ui::widgets::{Groups, Page, Scroll, age, banner, cell, draw_field, shorten_path, title_bar};
 
 /// From here on the choices go beside the rows.
 const WIDE: u16 = 160;
+/// From here on there is room under the rows for more than the choices.
+const TALL: u16 = 28;
 const MOST_CHOICES: u16 = 3;
 
 fn compared(Standing { ahead, behind, conflicts }: Standing, theme: &Theme) -> Line<'static> {
     let count = |sign, count, style| {
-        Span::styled(format!("{sign}{count:<4}"), if count > 0 { style } else { theme.faint })
+        Span::styled(format!("{sign}{count:<4} "), if count > 0 { style } else { theme.faint })
     };
     let verdict = match (ahead, conflicts) {
         (0, _) => Span::styled("nothing new", theme.dim),
@@ -33,7 +37,7 @@ impl Inbox {
     fn draw_branch(&self, canvas: &mut Canvas, mut row: Rect, branch: &Branch, target: Option<&Branch>) {
         let theme = canvas.theme;
         let is_target = target.is_some_and(|target| target.name == branch.name);
-        let width = (row.width / 4).clamp(20, 40);
+        let width = self.widest_branch.min(row.width * 2 / 5);
         let name = shorten_path(&branch.name, width.into());
         cell(canvas, &mut row, width, Span::styled(name, if is_target { theme.ours } else { Style::new() }));
         let state = match target.map(|target| self.standings.get(branch, target)) {
@@ -46,7 +50,7 @@ impl Inbox {
             Some(None) => Line::styled("…", theme.faint),
             None => Line::default(),
         };
-        cell(canvas, &mut row, 24, state);
+        cell(canvas, &mut row, 26, state);
         if branch.time > 0 && row.width > 40 {
             canvas.put_right(&mut row, Span::styled(format!("  {} ", age(branch.time)), theme.dim));
         }
@@ -59,7 +63,7 @@ impl Inbox {
 
     fn draw_item(&self, canvas: &mut Canvas, mut row: Rect, item: &Item, target: Option<&Branch>) {
         let theme = canvas.theme;
-        take_left(&mut row, 2);
+        take_left(&mut row, 1);
         let state = match item {
             Item::Branch(branch) => return self.draw_branch(canvas, row, branch, target),
             Item::Write(write) => {
@@ -87,45 +91,59 @@ impl Inbox {
 
     fn draw_rows(&mut self, canvas: &mut Canvas, area: Rect) {
         let theme = canvas.theme;
-        if self.rows.is_empty() && !self.sources.is_loading() {
-            let text =
-                if self.items.is_empty() { "  There is nothing here yet." } else { "  Nothing matches." };
-            canvas.line(area, Span::styled(text, theme.dim));
+        if self.item().is_none() && !self.sources.is_loading() {
+            let text = match self.sources.trouble() {
+                _ if !self.items.is_empty() => "Nothing matches.".into(),
+                Some(_) => format!("Nothing could be read. {} tries again.", canvas.key(Command::Refresh)),
+                None => "There is nothing here yet.".into(),
+            };
+            canvas.line(area, Span::styled(format!("  {text}"), theme.dim));
         }
-        let mut list = std::mem::take(&mut self.list);
+        let mut rows = std::mem::replace(&mut self.rows, Groups::new(""));
         let target = self.target();
-        list.draw(canvas, area, ROWS, self.rows.len(), |canvas, mut row, index| match self.rows[index] {
-            Row::Item(index) => self.draw_item(canvas, row, &self.items[index], target),
-            Row::Heading(group) => {
-                let title = match group {
-                    Group::NeedsYou => "Needs you",
-                    Group::InProgress => "In progress",
-                    Group::Branches => "Branches",
-                    Group::Agents => "Choose an agent",
-                };
-                canvas.put(&mut row, Span::styled(title, theme.heading));
-                if let Some(target) = target.filter(|_| group == Group::Branches) {
-                    canvas.line(
-                        row,
-                        Span::styled(format!("  ↑ ahead of {}, ↓ behind it", target.name), theme.dim),
-                    );
+        let heading = |group| {
+            let (title, legend) = match group {
+                Group::NeedsYou => ("Needs you", None),
+                Group::InProgress => ("In progress", None),
+                Group::Branches => {
+                    ("Branches", target.map(|it| format!("  ↑ ahead of {}, ↓ behind it", it.name)))
                 }
-            }
+                Group::Agents => ("Choose an agent", None),
+            };
+            Line::from(vec![
+                Span::styled(title, theme.heading),
+                Span::styled(legend.unwrap_or_default(), theme.dim),
+            ])
+        };
+        rows.draw(canvas, area, heading, |canvas, row, index| {
+            self.draw_item(canvas, row, &self.items[index], target)
         });
-        self.list = list;
+        self.rows = rows;
     }
 
-    fn draw_choices(&self, canvas: &mut Canvas, area: Rect) {
-        let title = self.item().map(|item| format!("{} {}", item.kind(), item.name()));
-        let inside = canvas.panel(area, Heading::new(title.unwrap_or_else(|| "Choices".into())));
+    /// The choices, and under them as much as fits of what last happened on the branch.
+    fn draw_selected(&self, canvas: &mut Canvas, area: Rect) {
+        let theme = canvas.theme;
+        let Some(item) = self.item() else { return };
+        let mut inside = canvas.panel(area, Heading::new(format!("{} {}", item.kind(), item.name())));
         let mut page = Page::new(inside.width);
         self.choices().iter().for_each(|choice| page.choice(canvas, choice.command, &choice.sentence));
-        if let (Some(Item::Branch(branch)), Some(target)) = (self.item(), self.target())
+        if let (Item::Branch(branch), Some(target)) = (item, self.target())
             && let Some(Err(why)) = self.standings.get(branch, target)
         {
-            page.item("     ".into(), why, canvas.theme.warning);
+            page.item("     ".into(), why, theme.warning);
         }
-        page.draw(canvas, inside, &mut Scroll::default());
+        let choices = take_top(&mut inside, cells(page.height() + 1));
+        page.draw(canvas, choices, &mut Scroll::default());
+        let Some((branch, latest)) = self.peeked.as_ref().zip(self.latest.value.as_ref()) else { return };
+        if inside.height < 2 {
+            return;
+        }
+        canvas.line(take_top(&mut inside, 1), Span::styled(format!(" Latest on {branch}"), theme.heading));
+        let columns = Columns::new(&latest.items, &self.sources.live, false);
+        for (row, event) in inside.rows().zip(latest.items.iter().filter(|event| event.traffic.is_none())) {
+            columns.draw(canvas, row, event, false);
+        }
     }
 
     pub(super) fn draw_all(&mut self, canvas: &mut Canvas, mut area: Rect) {
@@ -134,29 +152,29 @@ impl Inbox {
         if self.sources.is_loading() || self.working.is_some() {
             remark.extend([canvas.spinner(), " ".into()]);
         }
-        if let Some(profile) = &self.profile {
+        let location = self.session.backend.location().to_string();
+        if let Some(profile) = self.profile.as_ref().filter(|name| **name != location) {
             remark.extend([Span::styled("as ", theme.dim), Span::styled(profile.clone(), theme.theirs)]);
         }
-        title_bar(canvas, &mut area, "inbox", &self.session.backend.location().to_string(), remark);
+        title_bar(canvas, &mut area, "inbox", &location, remark);
         match (self.sources.trouble(), &self.tip) {
             (Some(trouble), _) => _ = banner(canvas, &mut area, "⚠", &trouble),
             (None, Some(tip)) => _ = banner(canvas, &mut area, "›", tip),
             (None, None) => {}
         }
         draw_live(&self.sources.live, canvas, &mut area);
-        let rows = match area {
-            Rect { width: width @ WIDE.., .. } => take_left(&mut area, width - 56),
-            Rect { height, .. } => {
-                let frame = if canvas.is_compact() { 1 } else { 2 };
-                take_top(&mut area, height.saturating_sub(MOST_CHOICES + frame))
+        let frame = if canvas.is_compact() { 1 } else { 2 };
+        let selected = match area {
+            Rect { width: width @ WIDE.., .. } => {
+                let rows = take_left(&mut area, width * 11 / 20);
+                std::mem::replace(&mut area, rows)
             }
+            Rect { height: height @ TALL.., .. } => take_bottom(&mut area, height * 2 / 5),
+            _ => take_bottom(&mut area, MOST_CHOICES + frame),
         };
-        self.draw_choices(canvas, area);
-        let (done, all) = (self.rows.iter().take(self.list.selected + 1), self.rows.iter());
-        let is_item = |row: &&Row| matches!(row, Row::Item(_));
-        let place = format!("{} of {}", done.filter(is_item).count(), all.filter(is_item).count());
-        let mut inside =
-            canvas.panel(rows, Heading { focused: true, ..Heading::new(Span::styled(place, theme.dim)) });
+        self.draw_selected(canvas, selected);
+        let place = Span::styled(self.rows.place(), theme.dim);
+        let mut inside = canvas.panel(area, Heading { focused: true, ..Heading::new(place) });
         if self.filtering {
             draw_field(canvas, take_top(&mut inside, 1), " / ", &self.filter);
         } else if !self.filter.text().is_empty() {

@@ -78,6 +78,15 @@ impl Item {
         }
     }
 
+    /// The branch whose history explains it.
+    pub fn branch(&self) -> Option<&String> {
+        match self {
+            Self::Proposal(Proposal { source, target, .. }) => Some(source.as_ref().unwrap_or(target)),
+            Self::Draft(Draft { branch: name, .. }) | Self::Branch(Branch { name, .. }) => Some(name),
+            _ => None,
+        }
+    }
+
     /// What the filter matches. With the kind, it finds the row again after a refresh.
     pub fn name(&self) -> Cow<'_, str> {
         match self {
@@ -85,7 +94,7 @@ impl Item {
             Self::Review(review) => {
                 review.operation.command_line().trim_start_matches("tiebreak ").to_owned().into()
             }
-            Self::Proposal(proposal) => format!("{} {}", proposal.id, proposal.title()).into(),
+            Self::Proposal(proposal) => format!("#{} {}", proposal.id, proposal.title()).into(),
             Self::Unreadable(name)
             | Self::Draft(Draft { branch: name, .. })
             | Self::Branch(Branch { name, .. })
@@ -136,7 +145,7 @@ impl Inbox {
             return vec![direct, proposed];
         }
         (proposed.command, direct.command) = (Command::Accept, Command::MergeNow);
-        direct.sentence += " without approvals, which takes a reason";
+        direct.sentence += " without approvals: an override, with a reason";
         vec![proposed, direct]
     }
 
@@ -154,7 +163,7 @@ impl Inbox {
         let publish = Way::Review(Operation::Publish { branch: branch() });
         self.direct_or_proposed(
             name,
-            choice(Command::Accept, "publish", format!("Publish it on {name}"), publish),
+            choice(Command::Accept, "publish", format!("Review it, and publish it on {name}"), publish),
             choice(Command::Propose, "propose", "Put it up for review", propose(None, branch())),
         )
     }
@@ -171,12 +180,24 @@ impl Inbox {
             return Vec::from_iter(can.history.then_some(history));
         };
         let (source, into) = (name.clone(), Some(target.clone()));
-        let proposal = propose(Some(source.clone()), into.clone());
+        let is_for_it = |it: &&Proposal| it.source.as_ref() == Some(name) && it.target == *target;
+        let proposed = match self.sources.proposals.items().iter().find(is_for_it) {
+            Some(Proposal { id, .. }) => choice(
+                Command::Propose,
+                "open",
+                format!("Open its proposal, #{id}"),
+                Way::Proposal(id.clone()),
+            ),
+            None => {
+                let way = propose(Some(source.clone()), into.clone());
+                choice(Command::Propose, "propose", format!("Propose merging it into {target}"), way)
+            }
+        };
         let merge = Way::Review(Operation::Merge { source, into, style: MergeStyle::Default });
         let mut choices = self.direct_or_proposed(
             target,
             choice(Command::Accept, "merge", format!("Merge it into {target}"), merge),
-            choice(Command::Propose, "propose", format!("Propose merging it into {target}"), proposal),
+            proposed,
         );
         choices.retain(|_| can.merge);
         if can.rebase {

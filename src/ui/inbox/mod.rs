@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-pub use self::sources::{branch_candidates, read_branches};
+pub use self::sources::branch_candidates;
 pub use self::switch::Profile;
 
 use self::items::{Group, Item, Way};
@@ -20,7 +20,7 @@ use super::canvas::Canvas;
 use super::commands::Command;
 use super::deploy::Deployments;
 use super::effects::{Effects, Job};
-use super::history::History;
+use super::history::{History, read_events};
 use super::input::Input;
 use super::overlays::{Notice, Picker, fuzzy};
 use super::proposal::ProposalScreen;
@@ -28,18 +28,11 @@ use super::recovery::Recovery;
 use super::review::{Opening, Start};
 use super::screen::{Action, Offers, Screen};
 use super::text::editor::Editor;
-use super::widgets::{List, Pulse};
-use crate::model::{Branch, Draft};
+use super::widgets::{Fetched, Groups, Pulse, widest};
+use crate::model::{Branch, Draft, Event, Page, Paging};
 use crate::review::{SavedReview, Session};
 
-const ROWS: &str = "rows";
-
-#[derive(Clone, Copy)]
-enum Row {
-    Heading(Group),
-    /// An index into the items.
-    Item(usize),
-}
+const MOST_LATEST: usize = 50;
 
 pub struct Inbox {
     session: Session,
@@ -53,8 +46,12 @@ pub struct Inbox {
     /// The branch that others merge into, if it is not the default.
     target: Option<String>,
     items: Vec<Item>,
-    rows: Vec<Row>,
-    list: List,
+    /// Its numbers are indexes into the items.
+    rows: Groups<Group>,
+    widest_branch: u16,
+    /// The branch of the selected row, and what last happened on it.
+    peeked: Option<String>,
+    latest: Fetched<Page<Event>>,
     /// The user has chosen a row, so the cursor stays on it while others arrive.
     moved: bool,
     filter: Editor,
@@ -74,8 +71,10 @@ impl Inbox {
             standings: Standings::default(),
             target: None,
             items: Vec::new(),
-            rows: Vec::new(),
-            list: List::default(),
+            rows: Groups::new("rows"),
+            widest_branch: 0,
+            peeked: None,
+            latest: Fetched::default(),
             moved: false,
             filter: Editor::one_line(""),
             filtering: false,
@@ -84,15 +83,8 @@ impl Inbox {
         }
     }
 
-    fn item_at(&self, row: usize) -> Option<&Item> {
-        match self.rows.get(row)? {
-            Row::Item(index) => self.items.get(*index),
-            Row::Heading(_) => None,
-        }
-    }
-
     fn item(&self) -> Option<&Item> {
-        self.item_at(self.list.selected)
+        self.items.get(self.rows.selected()?)
     }
 
     fn target(&self) -> Option<&Branch> {
@@ -116,32 +108,26 @@ impl Inbox {
         let chosen = self.item().filter(|_| self.moved).map(key);
         self.items = self.sources.items(!self.session.backend.capabilities().branches);
         self.lay_out();
-        let holds = |row: &usize| self.item_at(*row).map(key) == chosen;
-        match chosen.as_ref().and_then(|_| (0..self.rows.len()).find(holds)) {
-            Some(row) => self.list.selected = row,
-            None => self.moved = false,
-        }
+        self.moved = chosen.is_some_and(|chosen| self.rows.select(|index| key(&self.items[index]) == chosen));
+        self.widest_branch = widest(self.sources.branches.items().iter().map(|branch| &branch.name));
     }
 
     /// Puts the cursor on the first item that the filter lets through.
     fn lay_out(&mut self) {
         let mut matches = fuzzy(&self.filter.string(), self.items.iter().map(Item::name));
         matches.sort_by_key(|index| self.items[*index].group());
-        self.rows.clear();
-        for group in matches.chunk_by(|one, other| self.items[*one].group() == self.items[*other].group()) {
-            self.rows.push(Row::Heading(self.items[group[0]].group()));
-            self.rows.extend(group.iter().copied().map(Row::Item));
-        }
-        self.list.selected = 1;
+        self.rows.lay_out(matches.into_iter().map(|index| (self.items[index].group(), index)));
     }
 
-    /// A heading is never selected: the cursor goes on past it.
-    fn move_cursor(&mut self, action: Action) {
-        let from = self.list.selected;
-        self.moved |= self.list.act(action, ROWS, self.rows.len());
-        if self.item().is_none() {
-            let here = self.list.selected;
-            self.list.selected = if here < from && here > 0 { here - 1 } else { here + 1 };
+    fn peek(&mut self, effects: &mut Effects) {
+        let backend = &self.session.backend;
+        let branch = self.item().and_then(Item::branch).filter(|_| backend.capabilities().history);
+        if branch != self.peeked.as_ref() {
+            (self.peeked, self.latest) = (branch.cloned(), Fetched::default());
+        }
+        if self.peeked.is_some() {
+            let source = (backend.clone(), self.peeked.clone(), Paging::first(MOST_LATEST));
+            self.latest.fetch(effects, |this: &mut Self| &mut this.latest, &source, read_events);
         }
     }
 
@@ -182,9 +168,10 @@ impl Inbox {
     }
 
     fn ask_target(&self, effects: &mut Effects) {
-        let branches = branch_candidates(self.sources.branches.items().iter());
+        let backend = self.session.backend.clone();
+        let branches = |observer| branch_candidates(backend, |_| true, observer);
         let keep = |this: &mut Self, name, _: &mut Effects| this.target = Some(name);
-        effects.open(Picker::new("Compare with, and merge into", branches, keep));
+        effects.open(Picker::new("Compare with, and merge into", Vec::new(), keep).loading(branches));
     }
 }
 
@@ -213,6 +200,7 @@ impl Screen for Inbox {
             offers.hint(&[Switch], "switch");
         }
         offers.hint(&[Filter], "filter");
+        offers.hint(&[Down, Up], "move");
         offers.hint(&[Quit], "quit");
         choices.iter().for_each(|choice| offers.hint(&[choice.command], choice.hint));
         if self.sources.branches.items().len() > 1 {
@@ -247,10 +235,8 @@ impl Screen for Inbox {
             (Action::Run(Command::Switch), _) => self.ask_destination(effects),
             (Action::Run(Command::Target), _) => self.ask_target(effects),
             (Action::Run(Command::Refresh), _) => self.uncovered(effects),
-            (Action::Click(spot), _) if spot.name == ROWS && spot.index == self.list.selected => {
-                effects.command(Command::Accept);
-            }
-            _ => self.move_cursor(action),
+            _ if self.rows.is_click_on_selected(action) => effects.command(Command::Accept),
+            _ => self.moved |= self.rows.act(action),
         }
     }
 
@@ -261,19 +247,21 @@ impl Screen for Inbox {
         }
         let mut standings = std::mem::take(&mut self.standings);
         if let Some(target) = self.target() {
-            let in_view = self.list.in_view(self.rows.len()).filter(|_| !self.pulse.covered);
-            let branches = in_view.filter_map(|row| match self.item_at(row)? {
+            let in_view = self.rows.in_view().filter(|_| !self.pulse.covered);
+            let branches = in_view.filter_map(|index| match &self.items[index] {
                 Item::Branch(branch) => Some(branch),
                 _ => None,
             });
             standings.ask(&branches.collect::<Vec<_>>(), target, &self.session.backend, effects);
         }
         self.standings = standings;
+        self.peek(effects);
     }
 
     fn tick(&mut self, effects: &mut Effects) {
         if self.pulse.every(10) {
             self.sources.poll();
+            self.latest.poll();
         }
         // A window that has grown shows more rows.
         self.prepare(effects);
@@ -283,6 +271,7 @@ impl Screen for Inbox {
         self.pulse.covered = false;
         self.sources.expire();
         self.standings.expire();
+        self.latest.expire();
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {

@@ -17,7 +17,7 @@ use crate::ui::widgets::Fetched;
 pub struct Sources {
     /// Unsettled writes, then saved reviews.
     journal: Fetched<Vec<Item>>,
-    proposals: Fetched<Vec<Proposal>>,
+    pub proposals: Fetched<Vec<Proposal>>,
     drafts: Fetched<Vec<Draft>>,
     pub branches: Fetched<Vec<Branch>>,
     pub live: Live,
@@ -25,7 +25,7 @@ pub struct Sources {
 }
 
 /// Those that are not archived: the default, then the most recently moved.
-pub async fn read_branches(backend: Arc<dyn Backend>, observer: Observer) -> backend::Result<Vec<Branch>> {
+async fn read_branches(backend: Arc<dyn Backend>, observer: Observer) -> backend::Result<Vec<Branch>> {
     let (backend, observer) = (&backend, &observer);
     let limit = if backend.capabilities().branches { usize::MAX } else { 0 };
     let mut branches =
@@ -35,8 +35,14 @@ pub async fn read_branches(backend: Arc<dyn Backend>, observer: Observer) -> bac
     Ok(branches)
 }
 
-pub fn branch_candidates<'a>(branches: impl Iterator<Item = &'a Branch>) -> Vec<Candidate<String>> {
-    branches.map(|branch| (branch.name.clone(), branch.description.clone(), branch.name.clone())).collect()
+/// For a picker: the branches that `keep` accepts.
+pub async fn branch_candidates<T: From<String>>(
+    backend: Arc<dyn Backend>,
+    keep: impl Fn(&Branch) -> bool,
+    observer: Observer,
+) -> backend::Result<Vec<Candidate<T>>> {
+    let branches = read_branches(backend, observer).await?.into_iter().filter(keep);
+    Ok(branches.map(|branch| (branch.name.clone(), branch.description, branch.name.into())).collect())
 }
 
 async fn read_journal(Session { backend, journal }: Session, _: Observer) -> backend::Result<Vec<Item>> {
@@ -64,9 +70,10 @@ async fn read_proposals(backend: Arc<dyn Backend>, observer: Observer) -> backen
     gather(usize::MAX, |paging| async move { backend.proposals(true, &paging, observer).await }).await
 }
 
-async fn read_agents(backend: Arc<dyn Backend>, observer: Observer) -> backend::Result<Vec<Agent>> {
+pub async fn read_agents(backend: Arc<dyn Backend>, observer: Observer) -> backend::Result<Vec<Agent>> {
     let (backend, observer) = (&backend, &observer);
-    gather(usize::MAX, |paging| async move { backend.agents(&paging, observer).await }).await
+    let limit = if backend.capabilities().agents { usize::MAX } else { 0 };
+    gather(limit, |paging| async move { backend.agents(&paging, observer).await }).await
 }
 
 impl Sources {
@@ -87,9 +94,7 @@ impl Sources {
             let read = |backend: Arc<dyn Backend>, observer| async move { backend.drafts(&observer).await };
             self.drafts.fetch(effects, |it: &mut Inbox| &mut it.sources.drafts, backend, read);
         }
-        if can.agents {
-            self.agents.fetch(effects, |it: &mut Inbox| &mut it.sources.agents, backend, read_agents);
-        }
+        self.agents.fetch(effects, |it: &mut Inbox| &mut it.sources.agents, backend, read_agents);
     }
 
     pub fn expire(&mut self) {

@@ -33,7 +33,8 @@ impl Standings {
         self.known.retain(|key, answer| answer.is_ok() && key.iter().all(|(_, tip)| tip.is_some()));
     }
 
-    /// Gives up on the branches that have left the view.
+    /// A comparison that has begun is left to finish: dropping it would not stop a local one, and a
+    /// held key would pile them up.
     pub fn ask(
         &mut self,
         in_view: &[&Branch],
@@ -41,17 +42,15 @@ impl Standings {
         backend: &Arc<dyn Backend>,
         effects: &mut Effects,
     ) {
-        let others = in_view.iter().filter(|branch| branch.name != target.name);
-        let wanted: Vec<_> =
-            others.map(|it| key(it, target)).filter(|key| !self.known.contains_key(key)).collect();
-        self.asking.retain(|key, _| wanted.contains(key));
-        for key in wanted {
-            if self.asking.len() == AT_ONCE || self.asking.contains_key(&key) {
+        for key in in_view.iter().filter(|it| it.name != target.name).map(|it| key(it, target)) {
+            if self.asking.len() == AT_ONCE || self.asking.contains_key(&key) || self.known.contains_key(&key)
+            {
                 continue;
             }
             let (backend, [(branch, _), (target, _)], asked) = (backend.clone(), key.clone(), key.clone());
             let work = async move |observer| backend.standing(&branch, Some(&target), &observer).await;
             let job = effects.run(work, |inbox: &mut Inbox, answer, _| {
+                inbox.standings.asking.remove(&asked);
                 inbox.standings.known.insert(asked, answer.map_err(|error| error.to_string()));
             });
             self.asking.insert(key, job);

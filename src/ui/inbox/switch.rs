@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Inbox;
+use super::sources::read_agents;
 use crate::backend;
 use crate::review::Session;
 use crate::ui::effects::Effects;
@@ -32,13 +33,16 @@ impl Inbox {
         let others = self.profiles.iter().filter(|profile| Some(&profile.name) != self.profile.as_ref());
         let profiles =
             others.map(|it| (it.name.clone(), it.remark.clone(), Destination::Profile(it.clone())));
-        let agents = self.sources.agents.items().iter();
-        let agents = agents.map(|it| (it.name.clone(), "agent".into(), Destination::Agent(it.key.clone())));
+        let backend = self.session.backend.clone();
+        let agents = async move |observer| {
+            let agents = read_agents(backend, observer).await?.into_iter();
+            Ok(agents.map(|it| (it.name, "agent".into(), Destination::Agent(it.key))).collect())
+        };
         let go = |this: &mut Self, destination, effects: &mut Effects| match destination {
             Destination::Profile(profile) => this.open_profile(profile, effects),
             Destination::Agent(key) => this.open_agent(&key, effects),
         };
-        effects.open(Picker::new("Switch to", profiles.chain(agents).collect(), go));
+        effects.open(Picker::new("Switch to", profiles.collect(), go).loading(agents));
     }
 
     pub(super) fn open_agent(&mut self, key: &str, effects: &mut Effects) {

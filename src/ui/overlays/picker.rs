@@ -2,18 +2,21 @@
 
 use std::cmp::Reverse;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::ui::canvas::{Canvas, take_top};
+use crate::backend::{self, Observer};
+use crate::ui::canvas::{Canvas, take_bottom, take_top};
 use crate::ui::commands::Command;
 use crate::ui::effects::{Effects, Reply, reply};
 use crate::ui::input::Input;
 use crate::ui::screen::{Action, Offers, Screen};
 use crate::ui::text::editor::Editor;
-use crate::ui::widgets::{List, draw_field};
+use crate::ui::widgets::{Fetched, List, draw_field};
 
 const MATCHES: &str = "matches";
 
@@ -32,9 +35,13 @@ pub fn fuzzy(query: &str, texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<u
 /// A name, a remark beside it, and what picking it gives.
 pub type Candidate<T> = (String, String, T);
 
+type Source<T> = Box<dyn FnOnce(Observer) -> BoxFuture<'static, backend::Result<Vec<Candidate<T>>>> + Send>;
+
 pub struct Picker<T> {
     title: String,
     candidates: Vec<Candidate<T>>,
+    source: Option<Source<T>>,
+    more: Fetched<Vec<Candidate<T>>>,
     matches: Vec<usize>,
     query: Editor,
     list: List,
@@ -53,10 +60,24 @@ impl<T: Send + 'static> Picker<T> {
             title: title.into(),
             matches: (0..candidates.len()).collect(),
             candidates,
+            source: None,
+            more: Fetched::default(),
             query: Editor::one_line(""),
             list: List::default(),
             answer: Some(Box::new(answer)),
         }
+    }
+
+    /// Adds candidates that load while the user types.
+    pub fn loading<F>(self, work: impl FnOnce(Observer) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = backend::Result<Vec<Candidate<T>>>> + Send + 'static,
+    {
+        Self { source: Some(Box::new(|observer| work(observer).boxed())), ..self }
+    }
+
+    fn narrow(&mut self) {
+        self.matches = fuzzy(&self.query.string(), self.candidates.iter().map(|(name, ..)| name));
     }
 }
 
@@ -73,7 +94,7 @@ impl<T: Send + 'static> Screen for Picker<T> {
     fn type_in(&mut self, input: &Input, _effects: &mut Effects) -> bool {
         let typed = self.query.input(input);
         if typed {
-            self.matches = fuzzy(&self.query.string(), self.candidates.iter().map(|(name, ..)| name));
+            self.narrow();
             self.list.selected = 0;
         }
         typed
@@ -90,11 +111,26 @@ impl<T: Send + 'static> Screen for Picker<T> {
         }
     }
 
+    fn prepare(&mut self, effects: &mut Effects) {
+        if let Some(work) = self.source.take() {
+            self.more.fetch(effects, |this: &mut Self| &mut this.more, &(), |(), observer| work(observer));
+        }
+        if let Some(more) = self.more.value.take() {
+            self.candidates.extend(more);
+            self.narrow();
+        }
+    }
+
     fn draw(&mut self, canvas: &mut Canvas, area: Rect) {
-        let mut inside = canvas.dialog(area, &self.title, 72, self.candidates.len().clamp(1, 12) + 2);
+        let waiting = self.more.is_loading() || self.more.trouble().is_some();
+        let rows = (self.candidates.len() + 3 * usize::from(waiting)).clamp(1, 12);
+        let mut inside = canvas.dialog(area, &self.title, 72, rows + 2);
         draw_field(canvas, take_top(&mut inside, 2), "› ", &self.query);
-        if self.matches.is_empty() {
-            canvas.line(inside, Span::styled("Nothing matches", canvas.theme.dim));
+        if waiting {
+            self.more.draw_absence(canvas, take_bottom(&mut inside, 3));
+        } else if self.matches.is_empty() {
+            let text = if self.candidates.is_empty() { "There is none" } else { "Nothing matches" };
+            canvas.line(inside, Span::styled(text, canvas.theme.dim));
         }
         self.list.draw(canvas, inside, MATCHES, self.matches.len(), |canvas, mut row, index| {
             let (name, remark, _) = &self.candidates[self.matches[index]];

@@ -1,17 +1,18 @@
 //! Draws a proposal: where it stands, its sections, and the pages that are no diff.
 
-use bytes::Bytes;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
-use super::sections::{Decided, Section, Shown, subject};
-use super::{ProposalScreen, SECTIONS, is_ready};
-use crate::model::{Count, Proposal, ProposalState, Remark, RemarkKind, Sides, Take, short};
-use crate::ui::canvas::{Canvas, Heading, take_top};
+use super::sections::{Group, Shown, subject};
+use super::{ProposalScreen, is_ready};
+use crate::model::{Count, Proposal, ProposalState, Remark, RemarkKind, short};
+use crate::ui::canvas::{Canvas, Heading, cells, take_top};
 use crate::ui::commands::Command;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::{Page, age, banner, contents, shorten_path, title_bar};
+
+const SMALLEST_DIFF: u16 = 7;
 
 /// Where a proposal stands for this user, with a sign that says what the colour says.
 pub fn standing(proposal: &Proposal, theme: &Theme) -> Span<'static> {
@@ -23,16 +24,6 @@ pub fn standing(proposal: &Proposal, theme: &Theme) -> Span<'static> {
         ProposalState::Open => Span::styled(proposal.status(), theme.accent),
         ProposalState::Merged => Span::styled("✓ merged", theme.good),
         ProposalState::Closed => Span::styled("closed", theme.dim),
-    }
-}
-
-fn how(take: Take, sides: &Sides) -> String {
-    match take {
-        Take::Ours => format!("kept {}", sides.ours),
-        Take::Theirs => format!("took {}", sides.theirs),
-        Take::Base => "dropped both changes".into(),
-        Take::Both | Take::BothReversed => "took both".into(),
-        Take::Text => "wrote new text".into(),
     }
 }
 
@@ -66,11 +57,11 @@ fn add_overview(page: &mut Page, shown: &Shown, canvas: &Canvas) {
     let mut row = |label: &str, text: &str, style| {
         page.item(Span::styled(format!("{label:10}"), theme.dim), text, style)
     };
-    let fields = shown.sections.iter().filter(|it| it.part.is_some() && it.mark.is_some());
+    let fields = shown.sections.iter().filter(|it| it.group() == Group::Fields);
     row("Changes", &fields.map(|it| it.label.as_str()).collect::<Vec<_>>().join(", "), Style::new());
     let mut label = "Conflicts";
     for (section, decided) in shown.sections.iter().filter_map(|it| Some((it, it.decided.as_ref()?))) {
-        let text = format!("{}: {}", section.label, how(decided.decision.take(), &content.sides));
+        let text = format!("{}: {}", section.label, decided.how(&content.sides));
         row(std::mem::take(&mut label), &text, Style::new());
     }
     if !content.choices.edits.is_empty() {
@@ -91,31 +82,6 @@ fn add_overview(page: &mut Page, shown: &Shown, canvas: &Canvas) {
     );
     row("Landed as", proposal.version.as_deref().map(short).unwrap_or_default(), theme.good);
     content.remarks.iter().for_each(|remark| add_remark(page, remark, proposal.revision, theme));
-}
-
-fn add_decision(page: &mut Page, shown: &Shown, section: &Section, decided: &Decided, theme: &Theme) {
-    let (sides, conflict) = (&shown.content.sides, &decided.conflict);
-    let mut add = |title: String, style: Style, text: Option<&str>| {
-        page.gap();
-        page.text(&title, style);
-        match text.filter(|text| !text.is_empty()) {
-            Some(text) => page.item("  ".into(), text, Style::new()),
-            None => page.item("  ".into(), "nothing", theme.faint),
-        }
-    };
-    let verdict = format!("✓ {} {}", shown.content.proposal.author, how(decided.decision.take(), sides));
-    add(verdict, theme.good.patch(theme.strong), Some(&decided.text));
-    let sides: [(_, _, &Option<Bytes>); 3] = [
-        (format!("{} has", sides.ours), theme.ours, &conflict.ours),
-        (format!("{} has", sides.theirs), theme.theirs, &conflict.theirs),
-        ("Both started from".into(), theme.dim, &conflict.base),
-    ];
-    for (title, style, text) in sides {
-        add(title, style, text.as_deref().map(String::from_utf8_lossy).as_deref());
-    }
-    shown
-        .remarks(section)
-        .for_each(|remark| add_remark(page, remark, shown.content.proposal.revision, theme));
 }
 
 impl ProposalScreen {
@@ -163,39 +129,46 @@ impl ProposalScreen {
         let marks = shown.sections.iter().filter(|section| section.mark.is_some()).count();
         let progress = format!("{} of {marks} viewed", viewed.iter().filter(|viewed| **viewed).count());
         let inside = contents(canvas, &mut area, &progress);
-        self.list.draw(canvas, inside, SECTIONS, shown.sections.len(), |canvas, mut row, index| {
+        let heading = |group| {
+            let title = match group {
+                Group::Whole => "As a whole",
+                Group::Fields => "Changed fields",
+                Group::Conflicts => "Decided conflicts",
+            };
+            Line::styled(title, theme.heading)
+        };
+        self.list.draw(canvas, inside, heading, |canvas, mut row, index| {
             let section = &shown.sections[index];
-            if viewed[index] {
-                canvas.put_right(&mut row, Span::styled("✓ ", theme.good));
-            }
+            canvas.put(&mut row, Span::styled(if viewed[index] { "✓" } else { " " }, theme.good));
             if shown.remarks(section).next().is_some() {
                 canvas.put_right(&mut row, Span::styled("» ", theme.accent));
             }
-            match (&section.decided, &section.mark) {
-                (Some(_), _) => canvas.put(&mut row, Span::styled("≠ ", theme.warning)),
-                (None, Some(_)) => canvas.put(&mut row, Span::styled("± ", theme.accent)),
-                (None, None) => Rect::default(),
-            };
             let label = shorten_path(&section.label, row.width.into());
             canvas.line(row, Span::styled(label, if viewed[index] { theme.dim } else { Style::new() }));
         });
-        let Some(section) = shown.sections.get(self.list.selected) else { return };
+        let Some(section) = self.list.selected().and_then(|index| shown.sections.get(index)) else { return };
         let remarks = shown.remarks(section).count();
         let remark = if remarks > 0 { Count(remarks, "comment").to_string() } else { String::new() };
+        let titled =
+            |title: String| Heading { focused: true, ..Heading::new(Span::styled(title, theme.strong)) };
+        if let Some(resolution) = &mut self.resolution {
+            let inside = canvas.panel(area, titled(format!("Conflict in {}", section.label)));
+            return resolution.draw(canvas, inside);
+        }
         if section.part.is_some() {
             return self.viewer.draw(canvas, area, remark, true);
         }
-        let title = section
-            .decided
-            .as_ref()
-            .map_or(section.label.clone(), |_| format!("Conflict in {}", section.label));
-        let heading = Heading { focused: true, ..Heading::new(Span::styled(title, theme.strong)) };
-        let inside = canvas.panel(area, heading).inner(Margin::new(1, 0));
-        let mut page = Page::new(inside.width.min(110));
-        match &section.decided {
-            Some(decided) => add_decision(&mut page, shown, section, decided, theme),
-            None => add_overview(&mut page, shown, canvas),
+        // The room that the overview leaves goes to the result, so that it is seen before it is approved.
+        let frame = if canvas.is_compact() { 1 } else { 2 };
+        let mut page = Page::new(area.width.saturating_sub(2 * frame).min(110));
+        add_overview(&mut page, shown, canvas);
+        let needed = cells(page.height()).saturating_add(frame);
+        self.overview_fits = needed <= area.height;
+        let height = if area.height.saturating_sub(needed) >= SMALLEST_DIFF { needed } else { area.height };
+        let inside = canvas.panel(take_top(&mut area, height), titled(section.label.clone()));
+        page.draw(canvas, inside.inner(Margin::new(1, 0)), &mut self.scroll);
+        if area.height > 0 {
+            self.viewer.draw(canvas, area, remark, false);
         }
-        page.draw(canvas, inside, &mut self.scroll);
     }
 }

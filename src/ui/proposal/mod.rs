@@ -2,6 +2,7 @@
 //! the ordinary review, bound to the result that is shown here.
 
 mod draw;
+mod resolution;
 mod sections;
 mod writes;
 
@@ -12,14 +13,15 @@ use ratatui::layout::Rect;
 
 pub use self::draw::standing;
 
-use self::sections::{Section, Shown};
+use self::resolution::Resolution;
+use self::sections::{Group, Section, Shown};
 use super::canvas::Canvas;
 use super::commands::Command;
 use super::effects::{Effects, Job};
 use super::history::Viewer;
 use super::review::{Opening, Start};
 use super::screen::{Action, Offers, Screen};
-use super::widgets::{Fetched, List, Pulse, Scroll};
+use super::widgets::{Fetched, Groups, Pulse, Scroll};
 use crate::backend::{self, Observer};
 use crate::model::{Operation, Proposal, ProposalContent, ProposalState, ProposalStep};
 use crate::review::Session;
@@ -38,9 +40,13 @@ pub struct ProposalScreen {
     busy: Option<(&'static str, Job)>,
     /// Typed text that the service has not taken, which the next prompt starts with.
     unsent: String,
-    list: List,
+    /// Its numbers are indexes into the sections.
+    list: Groups<Group>,
     viewer: Viewer,
+    /// Of the selected section, if that is a conflict.
+    resolution: Option<Resolution>,
     scroll: Scroll,
+    overview_fits: bool,
     pulse: Pulse,
 }
 
@@ -75,9 +81,11 @@ impl ProposalScreen {
             news: None,
             busy: None,
             unsent: String::new(),
-            list: List::default(),
+            list: Groups::new(SECTIONS),
             viewer: Viewer::default(),
+            resolution: None,
             scroll: Scroll::default(),
+            overview_fits: false,
             pulse: Pulse::default(),
         }
     }
@@ -87,7 +95,7 @@ impl ProposalScreen {
     }
 
     fn section(&self) -> Option<&Section> {
-        self.sections().get(self.list.selected)
+        self.sections().get(self.list.selected()?)
     }
 
     fn is_viewed(&self, section: &Section) -> bool {
@@ -101,6 +109,9 @@ impl ProposalScreen {
     fn take_content(&mut self, content: Arc<ProposalContent>, effects: &mut Effects) {
         let earlier = match &mut self.shown {
             Some(shown) if shown.content.proposal.result_hash == content.proposal.result_hash => {
+                if shown.content.remarks != content.remarks {
+                    self.resolution = None;
+                }
                 return shown.content = content;
             }
             shown => shown.take().map(|shown| shown.content),
@@ -110,14 +121,28 @@ impl ProposalScreen {
             .is_some()
             .then(|| format!("It was updated to revision {revision}, which voids its reviews."));
         let shown = Shown::new(content, earlier.as_deref());
-        (self.list.selected, self.shown) = (shown.first(), Some(shown));
+        self.list.lay_out(shown.sections.iter().map(Section::group).zip(0..));
+        self.list.select(|index| index == shown.first());
+        (self.shown, self.resolution) = (Some(shown), None);
         effects.discard_input();
     }
 
+    fn move_in_list(&mut self, action: Action) {
+        self.list.act(action);
+        (self.scroll, self.resolution) = (Scroll::default(), None);
+    }
+
     fn step_section(&mut self, forward: bool) {
-        let count = self.sections().len();
-        self.list.act(Action::Run(if forward { Command::Down } else { Command::Up }), SECTIONS, count);
-        self.scroll = Scroll::default();
+        self.move_in_list(Action::Run(if forward { Command::Down } else { Command::Up }));
+    }
+
+    /// The overview shows a diff too, but has no cursor in it.
+    fn is_on_diff(&self) -> bool {
+        self.section().is_some_and(|section| section.part.is_some())
+    }
+
+    fn line(&self) -> Option<u32> {
+        self.viewer.line().filter(|_| self.is_on_diff())
     }
 
     fn toggle_viewed(&mut self, effects: &mut Effects) {
@@ -169,15 +194,20 @@ impl Screen for ProposalScreen {
         if section.mark.is_some() && self.viewed.value.is_some() {
             offers.hint(&[Viewed], "viewed");
         }
-        offers.hint(&[Comment], if self.viewer.line().is_some() { "comment on line" } else { "comment" });
+        offers.hint(&[Comment], if self.line().is_some() { "comment on line" } else { "comment" });
         offers.hint(&[Back], "back");
         if section.anchor.field.is_some() && section.part.is_some() {
             offers.hint(&[CommentOnField], "comment on field");
         }
-        if shown.content.proposal.state == ProposalState::Open {
-            offers.add(&[Withdraw]);
+        if self.is_on_diff() {
+            self.viewer.offer(offers);
         }
-        self.viewer.offer(offers);
+        if shown.content.proposal.state == ProposalState::Open {
+            if !shown.content.proposal.stale {
+                offers.hint(&[MergeNow], "merge by override");
+            }
+            offers.hint(&[Withdraw], "withdraw");
+        }
         offers.add(&[Next, Previous, PreviousPane, NextFile, PreviousFile, Refresh]);
         offers.scrolling();
     }
@@ -196,12 +226,12 @@ impl Screen for ProposalScreen {
             Action::Run(Command::NextPane | Command::NextFile) => self.step_section(true),
             Action::Run(Command::PreviousPane | Command::PreviousFile) => self.step_section(false),
             Action::Run(command @ (Command::Next | Command::Previous)) => {
-                if !self.viewer.step(command == Command::Next) {
+                if !self.is_on_diff() || !self.viewer.step(command == Command::Next) {
                     self.step_section(command == Command::Next);
                 }
             }
             Action::Run(Command::Viewed) => self.toggle_viewed(effects),
-            Action::Run(Command::Comment) => self.ask_comment(self.viewer.line(), effects),
+            Action::Run(Command::Comment) => self.ask_comment(self.line(), effects),
             Action::Run(Command::CommentOnField) => self.ask_comment(None, effects),
             Action::Run(Command::RequestChanges) => self.ask_rejection(effects),
             Action::Run(Command::Withdraw) => self.ask_withdrawal(effects),
@@ -212,12 +242,19 @@ impl Screen for ProposalScreen {
                 self.pulse.cover(Opening::new(self.session.clone(), start), effects);
             }
             Action::Click(spot) | Action::Wheel(spot, _) if spot.name == SECTIONS => {
-                self.list.act(action, SECTIONS, self.sections().len());
+                self.move_in_list(action);
             }
-            _ if self.section().is_some_and(|section| section.part.is_some()) => {
-                self.viewer.act(action, |this: &mut Self| &mut this.viewer, effects);
+            _ if self.is_on_diff() => self.viewer.act(action, |this: &mut Self| &mut this.viewer, effects),
+            // With nothing to scroll, the arrows move in the list.
+            Action::Run(Command::Down | Command::Up)
+                if self.resolution.as_ref().map_or(self.overview_fits, Resolution::is_all_in_view) =>
+            {
+                self.move_in_list(action);
             }
-            _ => _ = self.scroll.act(action),
+            _ => match &mut self.resolution {
+                Some(resolution) => resolution.act(action),
+                None => _ = self.scroll.act(action),
+            },
         }
     }
 
@@ -229,7 +266,12 @@ impl Screen for ProposalScreen {
             self.take_content(content, effects);
         }
         let Some(shown) = &self.shown else { return };
-        let section = shown.sections.get(self.list.selected);
+        let index = self.list.selected().unwrap_or_default();
+        if let Some(section @ Section { decided: Some(decided), .. }) = shown.sections.get(index) {
+            self.resolution.get_or_insert_with(|| Resolution::new(shown, section, decided));
+        }
+        // The overview, which comes first, shows the start of the section after it.
+        let section = shown.sections.get(index.max(1));
         let notes = section.map(|section| shown.notes(section)).unwrap_or_default();
         let part = section.and_then(|section| section.part.as_ref());
         self.viewer.show(part, notes, &self.session.backend, |this: &mut Self| &mut this.viewer, effects);

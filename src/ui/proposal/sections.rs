@@ -3,9 +3,18 @@
 use std::sync::Arc;
 
 use crate::merge;
-use crate::model::{Anchor, Change, Conflict, Content, Decision, Hasher, ProposalContent, Remark};
+use crate::model::{
+    Anchor, Change, Conflict, Content, Decision, Hasher, ProposalContent, Remark, Sides, Take,
+};
 use crate::ui::history::{Part, fields};
 use crate::ui::widgets::{Note, Tint};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    Whole,
+    Fields,
+    Conflicts,
+}
 
 pub struct Section {
     pub label: String,
@@ -33,7 +42,28 @@ pub struct Shown {
     pub same_as_before: bool,
 }
 
+impl Decided {
+    /// What the author did, to follow their name.
+    pub fn how(&self, sides: &Sides) -> String {
+        match self.decision.take() {
+            Take::Ours => format!("kept {}", sides.ours),
+            Take::Theirs => format!("took {}", sides.theirs),
+            Take::Base => "dropped both changes".into(),
+            Take::Both | Take::BothReversed => "took both".into(),
+            Take::Text => "wrote new text".into(),
+        }
+    }
+}
+
 impl Section {
+    pub fn group(&self) -> Group {
+        match (&self.decided, &self.mark) {
+            (Some(_), _) => Group::Conflicts,
+            (None, Some(_)) => Group::Fields,
+            (None, None) => Group::Whole,
+        }
+    }
+
     fn named(label: impl Into<String>) -> Self {
         Self { label: label.into(), anchor: Anchor::default(), mark: None, part: None, decided: None }
     }
@@ -89,7 +119,7 @@ impl Shown {
             None => content.since_last_look.as_ref().map(|changes| changes.first().cloned()),
         };
         let (has_since, same_as_before) = (matches!(since, Some(Some(_))), matches!(since, Some(None)));
-        let since = since.flatten().map(|change| Part::whole("Since you last looked", change));
+        let since = since.flatten().map(|change| Part::whole("Since your last look", change));
         let whole = content.changes.first().map(|change| Part::whole("The whole result", change.clone()));
         let changed = fields(&content.changes, &content.config).into_iter().filter(|part| part.changed);
         let mut sections = vec![Section::named("Overview")];

@@ -80,7 +80,7 @@ impl Case {
                 "look again",
                 format!(
                     "Look again. It may still land, so sending it again could apply it twice.\n\
-                     To take that risk: tiebreak recover --resend {id}\nTo give it up: tiebreak recover --dismiss {id}"
+                     To take that risk:\n  tiebreak recover --resend {id}\nTo give it up:\n  tiebreak recover --dismiss {id}"
                 ),
             ),
             (Settlement::Unknown(_), _) => {
@@ -141,7 +141,7 @@ impl Screen for Recovery {
             offers.hint(&[command], hint);
         }
         if self.cases.len() > 1 {
-            offers.hint(&[Command::Next, Command::Previous], "write");
+            offers.hint(&[Command::Down, Command::Up], "other write");
         }
         offers.hint(&[Command::Back], "back");
         offers.scrolling();
@@ -161,8 +161,6 @@ impl Screen for Recovery {
                     effects.open(Opening::new(self.session.clone(), Start::new(next)));
                 }
             }
-            Action::Run(Command::Next) => _ = self.list.act(Action::Run(Command::Down), WRITES, count),
-            Action::Run(Command::Previous) => _ = self.list.act(Action::Run(Command::Up), WRITES, count),
             Action::Run(Command::PageDown | Command::PageUp) => _ = self.scroll.act(action),
             _ => _ = self.list.act(action, WRITES, count),
         }

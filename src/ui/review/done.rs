@@ -6,6 +6,7 @@ use ratatui::text::Span;
 
 use super::opening::{Opening, Start};
 use crate::backend::{self, Landed, Next};
+use crate::model::Operation;
 use crate::review::Session;
 use crate::ui::Exit;
 use crate::ui::canvas::{Canvas, take_top};
@@ -36,8 +37,13 @@ impl Done {
     fn go_on(&mut self, effects: &mut Effects) {
         match &self.landed.next {
             Some(Next::Review(operation)) => {
-                let start = self.start.then(operation.clone());
-                Opening::lead_on(&self.session, start, self.landed.summary.clone(), effects);
+                let next = Opening::new(self.session.clone(), self.start.then(operation.clone()));
+                let next = next.with_preface(self.landed.summary.clone());
+                // What a revert leaves to publish is the diff that was confirmed a moment ago.
+                let is_revert = matches!(self.start.operation, Operation::Revert { .. });
+                effects.open(if is_revert { next.at_submit() } else { next });
+                effects.close();
+                effects.discard_input();
             }
             Some(Next::Resume(_)) => {
                 let backend = self.session.backend.clone();
@@ -67,8 +73,7 @@ impl Screen for Done {
     fn offer(&self, offers: &mut Offers) {
         if self.resuming.is_none() {
             offers.hint(&[Command::Accept], "continue");
-            offers.hint(&[Command::Quit], "stop here");
-            offers.add(&[Command::Back]);
+            offers.hint(&[Command::Back], "stop here");
             offers.scrolling();
         }
     }
@@ -90,6 +95,9 @@ impl Screen for Done {
         for note in &self.landed.notes {
             page.item("  ".into(), note, Style::new());
         }
+        if matches!(self.landed.next, Some(Next::Review(Operation::Publish { .. }))) {
+            page.item("○ ".into(), "It is not published yet.", canvas.theme.warning);
+        }
         page.gap();
         let next = match &self.landed.next {
             Some(Next::Resume(command)) => format!("Continue with {command}"),
@@ -100,7 +108,7 @@ impl Screen for Done {
             page.item(canvas.spinner(), &format!(" {}", job.note().unwrap_or(next)), canvas.theme.dim);
         } else {
             page.choice(canvas, Command::Accept, &next);
-            page.choice(canvas, Command::Quit, "Stop here");
+            page.choice(canvas, Command::Back, "Stop here");
         }
         page.draw(canvas, area, &mut self.scroll);
     }

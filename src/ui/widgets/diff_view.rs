@@ -173,9 +173,13 @@ impl DiffView {
         })
     }
 
-    /// The line of the new side at or before the cursor, counted from 1. Zero above the first.
+    /// The line of the new side at the cursor, counted from 1. Zero above the first. A removed line
+    /// stands for the one that replaces it, or else for the one before it.
     pub fn line(&self) -> usize {
-        let line = |at: usize| self.pairs[..=at].iter().rev().find_map(|pair| pair.lines[NEW]);
+        let line = |at: usize| {
+            let replacing = self.pairs[at..].iter().take_while(|pair| pair.hunk == self.pairs[at].hunk);
+            replacing.chain(self.pairs[..at].iter().rev()).find_map(|pair| pair.lines[NEW])
+        };
         self.pair().map_or(0, |at| line(at).map_or(1, |line| line + 1))
     }
 

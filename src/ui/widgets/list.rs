@@ -1,7 +1,7 @@
 //! A list with one item selected, of which only the visible rows are ever built.
 
 use ratatui::layout::Rect;
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::model::visible;
 use crate::ui::canvas::{Canvas, Heading, take_left};
@@ -25,6 +25,15 @@ impl List {
         };
         self.selected = selected.min(count.saturating_sub(1));
         true
+    }
+
+    pub fn step(&mut self, forward: bool, count: usize) {
+        let next = if forward { self.selected + 1 } else { self.selected.saturating_sub(1) };
+        self.selected = next.min(count.saturating_sub(1));
+    }
+
+    pub fn scroll_to_top(&mut self) {
+        self.top = 0;
     }
 
     /// The items that the next frame shows, if it has the room that the last one had.
@@ -56,14 +65,18 @@ impl List {
     }
 }
 
-/// Drops leading folders until the path fits, since its end says the most.
+/// Keeps as much of the end as fits, since that says the most.
 pub fn shorten_path(path: &str, width: usize) -> String {
-    if visible(path).width() <= width {
+    let path = visible(path);
+    if path.width() <= width {
         return path.into();
     }
-    let mut tails = path.match_indices('/').map(|(at, _)| format!("…{}", &path[at..]));
-    let name = || path.rsplit('/').next().unwrap_or(path).into();
-    tails.find(|tail| visible(tail).width() <= width).unwrap_or_else(name)
+    let mut used = 1;
+    let fits = path.char_indices().rev().take_while(|(_, character)| {
+        used += character.width().unwrap_or_default();
+        used <= width
+    });
+    format!("…{}", &path[fits.last().map_or(path.len(), |(at, _)| at)..])
 }
 
 /// The name of the list in a [`sidebar`].
@@ -74,7 +87,7 @@ pub fn sidebar(canvas: &mut Canvas, area: &mut Rect, focused: bool) -> Option<Re
     if area.width < 120 && !focused {
         return None;
     }
-    let place = take_left(area, (area.width / 6).clamp(26, 40));
+    let place = take_left(area, (area.width / 5).clamp(26, 48));
     take_left(area, canvas.is_compact().into());
     Some(canvas.panel(place, Heading { focused, ..Heading::new("Files") }))
 }

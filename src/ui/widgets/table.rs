@@ -2,9 +2,16 @@
 
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 use super::badge;
-use crate::ui::canvas::{Canvas, Heading, take_left, take_top};
+use crate::model::visible;
+use crate::ui::canvas::{Canvas, Heading, cells, take_left, take_top};
+
+/// The width of a column that holds all of `texts`.
+pub fn widest(texts: impl IntoIterator<Item = impl AsRef<str>>) -> u16 {
+    cells(texts.into_iter().map(|text| visible(text.as_ref()).width()).max().unwrap_or_default())
+}
 
 /// Takes a column, and the space after it, off the left of `row`.
 pub fn cell<'t>(canvas: &mut Canvas, row: &mut Rect, width: u16, text: impl Into<Line<'t>>) {
@@ -31,7 +38,7 @@ pub fn title_bar<'t>(
 
 /// Takes a panel off the left of `area` for a list of what the rest can show. Returns the inside.
 pub fn contents(canvas: &mut Canvas, area: &mut Rect, title: &str) -> Rect {
-    let place = take_left(area, (area.width / 4).clamp(22, 40));
+    let place = take_left(area, (area.width * 3 / 10).clamp(16, 40));
     take_left(area, canvas.is_compact().into());
     canvas.panel(place, Heading::new(title))
 }

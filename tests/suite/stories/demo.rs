@@ -5,8 +5,8 @@ use std::fs;
 use rustix::process::Signal;
 
 use super::{Newcomer, sees_row, start};
-use crate::screen::pty::{ENTER, ESC};
-use crate::support::Sandbox;
+use crate::screen::pty::{ENTER, ESC, Pty};
+use crate::support::{Sandbox, TIEBREAK};
 
 fn machine() -> Sandbox {
     let mut sandbox = Sandbox::empty();
@@ -76,7 +76,7 @@ fn a_bad_release_is_rolled_back_and_seen_live_within_ten_hinted_keys() {
     let sandbox = machine();
     let mut user = Newcomer::at(start(&sandbox, &["demo", "rollback"]));
     sees_row(&mut user.screen, &["live", "main", "Make refunds quicker"]);
-    user.follows("Branches", "h history").follows("anyone who sounds unhappy", "U roll this back");
+    user.follows("Branches", "h history").follows("anyone who sounds unhappy", "U roll back");
     user.follows("Why?", "⏎ done").lands_the_revert();
     sees_row(&mut user.screen, &["live", "90% main", "Revert"]);
     sees_row(&mut user.screen, &["⚠ restore", "● live 90%"]);
@@ -91,6 +91,20 @@ fn traffic_leaves_a_branch_within_six_hinted_keys_and_one_brings_it_back() {
     user.follows("-10", "⏎ review and deploy").follows("+10", "y confirm");
     sees_row(&mut user.screen, &["live", "100% main"]);
     assert!(user.keys <= 6, "{} keys", user.keys);
-    user.follows("canary 10% · main 90%", "u bring back").follows("✓ Ready", "y confirm");
+    user.follows("main 90% · canary 10%", "u bring back").follows("✓ Ready", "y confirm");
     sees_row(&mut user.screen, &["live", "90% main"]);
+}
+
+#[test]
+fn every_screen_fits_the_smallest_window_and_a_wide_one_without_colour() {
+    for size in [(50, 14), (250, 60)] {
+        let mut sandbox = machine();
+        sandbox.set_env("NO_COLOR", "1");
+        let mut screen = Pty::spawn(&sandbox, TIEBREAK, &["demo", "traffic"], size);
+        screen.sees("▸ proposal").press(ENTER).sees("Overview").press("\t\t\t\t").sees("wrote new text");
+        screen.press(ESC).sees("▸ proposal").press("h").sees("Timeline").press(ENTER).sees("Fields");
+        screen.press(ESC).sees("Timeline").press(ESC).sees("▸ proposal").press("t").sees("Earlier splits");
+        screen.press("q").exits(0);
+        assert!(!String::from_utf8_lossy(&screen.output).contains("38;5;"));
+    }
 }

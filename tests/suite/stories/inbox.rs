@@ -84,7 +84,7 @@ fn a_stale_draft_is_reconciled_and_published() {
     let machine = team.user(AUTHOR);
     let mut screen = start(&machine, &[]);
     screen.sees("Bring it up to date").press(ENTER).sees("no conflicts").submit();
-    screen.sees("Review the next step").press(ESC).sees("Publish it on main").press(ENTER);
+    screen.sees("Review the next step").press(ESC).sees("publish it on main").press(ENTER);
     screen.sees("no conflicts").submit().sees("Branches").loses("not published");
     assert_eq!((&team.config("main")["retries"], &team.config("main")["timeout"]), (&json!(4), &json!(20)));
 }
@@ -109,13 +109,14 @@ fn the_inbox_switches_between_agents_and_profiles() {
         .press("a")
         .sees("Switch to")
         .press("supp")
+        .sees("▸ support")
         .press(ENTER);
     screen
         .sees("support on http")
         .sees("Branches")
         .press("a")
         .sees("Switch to")
-        .press("repo")
+        .press("/work")
         .press(ENTER)
         .sees("topic");
 }

@@ -43,8 +43,8 @@ impl Newcomer {
     #[track_caller]
     fn lands_the_revert(&mut self) -> &mut Self {
         self.follows(" revert ", "s submit").follows("✓ Ready", "y confirm");
-        self.follows("Review the next step", "⏎/y continue");
-        self.follows(" publish ", "s submit").follows("Reason", "y confirm")
+        self.follows("It is not published yet", "⏎ continue");
+        self.follows("Reason", "y confirm")
     }
 }
 

@@ -34,7 +34,7 @@ fn changes_are_requested_made_approved_and_merged() {
     let mut reviewer = open(&machines[1]);
     reviewer.sees("/retries: took topic").press("\t\t").sees("\"large\"").sees("v viewed").press("v");
     reviewer.sees("1 of 3 viewed").sees("/retries  +1").press("cToo many\r").sees("reviewer: Too many");
-    reviewer.press("v").sees("author took topic").press("cWhy not 5?\r").sees("on the conflict in /retries");
+    reviewer.press("v").sees("author took topic").press("cWhy not 5?\r").sees("reviewer: Why not 5?");
     reviewer.press("xKeep five\r").sees("changes requested").press("q").exits(0);
     let remarks = shown(&team)["remarks"].take();
     assert_eq!(remarks[0]["anchor"], json!({"field": "/retries", "line": 1, "conflict": null}));
@@ -44,7 +44,7 @@ fn changes_are_requested_made_approved_and_merged() {
     author.sees("0 of 1 decided").press("o").submit().sees("revision 2");
 
     let mut reviewer = open(&machines[1]);
-    reviewer.sees("▸Since you last").sees("\"retries\": 8").sees("\"retries\": 5").sees("1 of 2 viewed");
+    reviewer.sees("▸ Since your last").sees("\"retries\": 8").sees("\"retries\": 5").sees("1 of 2 viewed");
     sees_row(&mut reviewer, &["/model", "✓"]);
     reviewer.press("a").sees("✓ Ready").press("y").sees("ready to merge");
 
@@ -70,11 +70,36 @@ fn a_result_that_the_reviewer_has_not_seen_is_never_approved() {
 
     reviewer
         .press(ESC)
-        .sees("Changes")
+        .sees("s submit")
         .loses("branch_preview_stale")
         .press(ESC)
         .sees("updated to revision 2");
-    reviewer.sees("▸Since you last").sees("\"retries\": 8");
+    reviewer.sees("▸ Since your last").sees("\"retries\": 8");
     team.publish(AUTHOR, "topic", json!({"timeout": 11}));
     reviewer.press("r").sees("out of date").press("a").sees("a does nothing here");
+}
+
+#[test]
+fn an_admin_merges_without_approvals_only_with_a_reason_which_the_history_shows() {
+    let team = protected();
+    team.user(AUTHOR).take(&["proposal", "create", "topic"], "theirs").exits(0);
+    let machine = team.user(ADMIN);
+    let mut admin = open(&machine);
+    admin.press("M").sees("this needs a reason").press("y").sees("Not yet");
+    admin.press("cCalls are failing\r").sees("✓ Ready").press("y").sees("✓ merged");
+    admin.press(ESC).sees("Branches").press("h").sees("reason: Calls are failing");
+    sees_row(&mut admin, &["⚠ override", "● live 100%"]);
+}
+
+#[test]
+fn the_mouse_reaches_a_decided_conflict_and_typed_text_stays_text() {
+    let team = protected();
+    let title = "Red \x1b[31m\u{202e}title";
+    team.user(AUTHOR).take(&["proposal", "create", "topic", "-m", title], "theirs").exits(0);
+    let machine = team.user(REVIEWER);
+    let mut screen = start(&machine, &[]);
+    screen.sees("waits for your review").click("Red ␛[31m<U+202E>title").click("Decided conflicts");
+    screen.sees("author took topic").sees("What main did").sees("- 3").sees("+ 5");
+    screen.click("esc back").sees("Branches").click("1 conflict").sees("Open its proposal, #1");
+    assert!(!String::from_utf8_lossy(&screen.output).contains('\u{202e}'));
 }

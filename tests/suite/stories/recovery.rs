@@ -34,7 +34,7 @@ fn a_write_that_could_apply_twice_is_only_looked_for_again() {
     let machine = team.user_behind(AUTHOR, &proxy);
     let late = proxy.kill_at_write(&machine, &["branch", "create", "next"]);
     let mut screen = recovery(&machine);
-    screen.sees("could apply it twice").press("y").sees("y does nothing here");
+    screen.sees("It may still land").press("y").sees("y does nothing here");
     late.forward();
     screen.press("r").sees("✓ landed");
     assert_eq!(proxy.writes().len(), 1);
