@@ -111,6 +111,7 @@ fn apply(scene: &Scene, hint: &Hint, groups: &mut Groups) -> Result<()> {
                 let dispute = Dispute::Stranded { added_by: scene.side_with(path)? };
                 groups.entry(path.clone()).or_insert(Group {
                     path: path.clone(),
+                    listed: vec![path.clone()],
                     dispute,
                     ..Group::default()
                 });
