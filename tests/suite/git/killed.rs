@@ -13,9 +13,10 @@ fn mortal(repo: &Sandbox, args: &[&str], decisions: &serde_json::Value) -> Run {
     repo.run("sh", &[&script, args].concat(), decisions.to_string().as_bytes())
 }
 
-/// What the user sees, apart from commit ids, which depend on the time.
+/// What the user sees, here and on any remote, apart from commit ids, which depend on the time.
 fn state(repo: &Sandbox) -> String {
-    repo.sh("git log --format='%T %s'; git status --porcelain; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort")
+    repo.sh("[ ! -d .git/far ] || git -C .git/far log --format='%T %s' main
+        git log --format='%T %s'; git status --porcelain; git ls-files -s; find . -name .git -prune -o -type f -exec cksum {} + | sort")
 }
 
 /// The verdict, if there was anything to recover.
@@ -34,25 +35,41 @@ fn with_local_work(format: &str) -> Sandbox {
     repo
 }
 
-/// Kills the process in place of each git command that it runs once the write is in the journal.
-pub fn at_every_command(start: &Sandbox, args: &[&str]) {
-    let (decisions, git) = (take_all(&start.preview(args), "theirs"), start.sh("command -v git"));
+/// Kills the landing at each step in turn. `arm` gets a shell condition that counts a step, and
+/// holds from the fatal one on.
+fn at_each(start: &Sandbox, args: &[&str], arm: impl Fn(&Sandbox, &str)) {
+    let decisions = take_all(&start.preview(args), "theirs");
     let (old, finished) = (state(start), start.fork());
     finished.submit(args, &decisions).exits(0);
+    let new = state(&finished);
     for fatal in 1.. {
         let repo = start.fork();
-        let count = "[ -d .git/tiebreak ] && echo >> ../calls && [ $(wc -l < ../calls)";
-        repo.script(
-            "../shim/git",
-            &format!("{count} -ge {fatal} ] && kill -9 $(cat ../pid) && exit 1\nexec {git} \"$@\""),
-        );
+        arm(&repo, &format!("echo >> $HOME/steps && [ $(wc -l < $HOME/steps) -ge {fatal} ]"));
         if mortal(&repo, args, &decisions).code == 0 {
-            assert!(fatal > 3, "the shim was hardly used");
+            assert!(fatal > 2, "it was hardly ever killed");
             return;
         }
-        let expected = if recover(&repo) == "landed" { state(&finished) } else { old.clone() };
-        assert_eq!((state(&repo), lock_files(&repo)), (expected, String::new()), "killed at command {fatal}");
+        repo.sh("rm -f .git/hooks/reference-transaction");
+        let expected = if recover(&repo) == "landed" { &new } else { &old };
+        assert_eq!((&state(&repo), lock_files(&repo)), (expected, String::new()), "killed at step {fatal}");
     }
+}
+
+/// In place of each git command that runs once the write is in the journal.
+pub fn at_every_command(start: &Sandbox, args: &[&str]) {
+    let git = start.sh("command -v git");
+    at_each(start, args, |repo, is_fatal| {
+        let journalled = "ls $HOME/.local/state/tiebreak/writes/*.json > /dev/null 2>&1";
+        let kill = "kill -9 $(cat ../pid) && exit 1";
+        repo.script("../shim/git", &format!("{journalled} && {is_fatal} && {kill}\nexec {git} \"$@\""));
+    });
+}
+
+/// Together with git, each time that it has locked refs or moved them.
+pub fn in_every_transaction(start: &Sandbox, args: &[&str]) {
+    at_each(start, args, |repo, is_fatal| {
+        repo.script(".git/hooks/reference-transaction", &format!("{is_fatal} && {KILL_BOTH}; exit 0"));
+    });
 }
 
 #[test]
@@ -63,8 +80,23 @@ fn a_merge_at_every_command() {
 }
 
 #[test]
-fn a_rebase_at_every_command() {
-    at_every_command(&with_local_work(""), &["rebase", "topic"]);
+fn a_rebase_at_every_step() {
+    let start = with_local_work("");
+    at_every_command(&start, &["rebase", "topic"]);
+    in_every_transaction(&start, &["rebase", "topic"]);
+}
+
+#[test]
+fn a_push_at_every_command_and_once_the_remote_has_it() {
+    let start = with_local_work("");
+    start.sh("git clone -q --bare . .git/far; git remote add origin .git/far; git fetch -q origin");
+    let args = &["merge", "origin/topic", "--into", "origin/main"];
+    at_every_command(&start, args);
+
+    start.script(".git/far/hooks/post-receive", "kill -9 $(cat $HOME/../pid)");
+    mortal(&start, args, &take_all(&start.preview(args), "theirs")).exits(-1);
+    assert_eq!(recover(&start), "landed");
+    assert_eq!(start.sh("git -C .git/far rev-parse main^"), start.rev("main"));
 }
 
 #[test]

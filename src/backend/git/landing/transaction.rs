@@ -36,7 +36,7 @@ pub struct Transaction<'a> {
 /// The lock files that a transaction takes, each absent before it began.
 #[derive(Serialize, Deserialize)]
 enum Locks {
-    /// Git is about to take them. It writes `value` into the first.
+    /// Git is about to take them. It writes `value` into the first, unless that ref has it already.
     Expected {
         paths: Vec<Text>,
         value: Option<Oid>,
@@ -70,10 +70,8 @@ impl<'a> Transaction<'a> {
         let paths: Vec<Text> =
             paths.iter().filter(|path| !path.exists()).map(|path| path.as_path().into()).collect();
         let record = workshop.dir.join(LOCKS);
-        store(
-            &record,
-            &Locks::Expected { paths: paths.clone(), value: updates.first().and_then(|first| first.new) },
-        )?;
+        let value = updates.first().and_then(|first| first.new.filter(|new| first.old != Some(*new)));
+        store(&record, &Locks::Expected { paths: paths.clone(), value })?;
 
         let line = |Update { name, old, new }: &Update| {
             let values: String = new.iter().chain(old).map(|id| format!(" {id}")).collect();

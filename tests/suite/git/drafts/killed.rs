@@ -1,7 +1,7 @@
 //! Each landing that changes a draft is whole or undone after a crash.
 
 use super::{PUBLISH, RECONCILE, Story, UNDO, behind};
-use crate::git::killed::{at_every_command, kill_while_writing, recover};
+use crate::git::killed::{at_every_command, in_every_transaction, kill_while_writing, recover};
 use crate::support::Sandbox;
 
 fn with_draft() -> Sandbox {
@@ -12,40 +12,42 @@ fn with_draft() -> Sandbox {
     )
 }
 
+fn at_every_step(start: &Sandbox, args: &[&str]) {
+    at_every_command(start, args);
+    in_every_transaction(start, args);
+}
+
 #[test]
 fn a_reconcile() {
-    at_every_command(&with_draft(), RECONCILE);
+    at_every_step(&with_draft(), RECONCILE);
 }
 
 #[test]
 fn a_stash() {
     let repo = with_draft();
     repo.sh("git add intended; git stash -qu; git merge -q up");
-    at_every_command(&repo, &["reconcile", "--stash", "0"]);
+    at_every_step(&repo, &["reconcile", "--stash", "0"]);
 }
 
 #[test]
 fn a_revert_that_replaces_a_draft() {
     let repo = with_draft();
     let draft = repo.tiebreak(&["draft", "show", "--json"]).json();
-    at_every_command(
-        &repo,
-        &["revert", "--to", "up", "--replace-draft", draft["draft_hash"].as_str().unwrap()],
-    );
+    at_every_step(&repo, &["revert", "--to", "up", "--replace-draft", draft["draft_hash"].as_str().unwrap()]);
 }
 
 #[test]
 fn a_publish() {
     let repo = with_draft();
     repo.script(".git/hooks/post-commit", "true");
-    at_every_command(&repo, PUBLISH);
+    at_every_step(&repo, PUBLISH);
 }
 
 #[test]
 fn an_undo() {
     let repo = with_draft();
     repo.take(RECONCILE, "both").exits(0);
-    at_every_command(&repo, UNDO);
+    at_every_step(&repo, UNDO);
 }
 
 #[test]
