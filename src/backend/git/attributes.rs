@@ -3,12 +3,15 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 use foldhash::HashMap;
 use tempfile::TempDir;
 
-use super::command::{Call, Doing, fields};
+use super::command::{Call, Doing, entry_record, fields};
+use super::objects::locked;
 use super::oid::{Entry, Mode, Oid};
 use super::repo::{Repo, scratch_dir};
 use crate::backend::Result;
@@ -30,37 +33,58 @@ impl Default for Attributes {
     }
 }
 
-pub const CHECK_ATTR: [&str; 8] = [
-    "check-attr",
-    "-z",
-    "--stdin",
-    "conflict-marker-size",
-    "merge",
-    "filter",
-    "ident",
-    "working-tree-encoding",
-];
-
-/// Runs [`CHECK_ATTR`].
+/// `git` makes a call in the work tree whose attributes count.
 pub fn read_attributes<'a>(
-    check_attr: Call,
+    git: impl FnOnce(&[&str]) -> Call,
     paths: impl IntoIterator<Item = &'a FilePath>,
 ) -> Result<HashMap<FilePath, Attributes>> {
-    let output = check_attr.paths(paths).run()?;
+    let names = ["conflict-marker-size", "merge", "filter", "ident", "working-tree-encoding"];
+    Ok(parse_attributes(&git(&["check-attr", "-z", "--stdin"]).args(names).paths(paths).run()?))
+}
+
+pub fn parse_attributes(output: &Bytes) -> HashMap<FilePath, Attributes> {
     let mut found = HashMap::<_, Attributes>::default();
-    for [path, name, value] in fields(&output).collect::<Vec<_>>().as_chunks().0 {
+    for [path, name, value] in fields(output).collect::<Vec<_>>().as_chunks().0 {
         let attributes = found.entry(path.clone()).or_default();
         match (name.as_bytes(), value.as_bytes()) {
             (_, b"unspecified") | (b"merge", b"set" | b"text") => {}
             (b"merge", _) => attributes.own_driver = true,
             (b"conflict-marker-size", size) => {
-                let size = size.to_str_lossy().parse().ok().filter(|size| *size > 0);
-                attributes.marker_size = size.unwrap_or(attributes.marker_size);
+                // Git reads it as an `int`.
+                if let Ok(size @ 1..) = size.to_str_lossy().parse::<i32>() {
+                    attributes.marker_size = size as usize;
+                }
             }
             (_, value) => attributes.filtered |= value != b"unset",
         }
     }
-    Ok(found)
+    found
+}
+
+/// A tree's `.gitattributes` files and submodules.
+pub type Sources = Arc<Vec<(FilePath, Entry)>>;
+
+pub fn parse_sources(listed: &Bytes) -> Result<Sources> {
+    let wanted = |record: &Text| record.0.ends_with(b".gitattributes") || record.0.starts_with(b"16");
+    let mut sources = Vec::new();
+    for record in fields(listed).filter(wanted) {
+        let ([mode, _, id], path) = entry_record(&record)?;
+        sources.extend(Entry::parse(mode, id)?.map(|entry| (path, entry)));
+    }
+    Ok(Arc::new(sources))
+}
+
+impl Repo {
+    /// The last answer is kept, since a list of branches compares each with the same target.
+    fn attribute_sources(&self, tree: Oid) -> Result<Sources> {
+        let mut last = locked(&self.store.attribute_sources);
+        if let Some((_, sources)) = last.as_ref().filter(|(id, _)| *id == tree) {
+            return Ok(sources.clone());
+        }
+        let sources = parse_sources(&self.git(&["ls-tree", "-r", "-z", "--full-tree"]).ids([tree]).run()?)?;
+        *last = Some((tree, sources.clone()));
+        Ok(sources)
+    }
 }
 
 /// A stand-in work tree with a tree's `.gitattributes` files and little else. `merge-tree` reads
@@ -70,17 +94,8 @@ pub struct AttributeTree(TempDir);
 impl AttributeTree {
     pub fn new(repo: &Repo, tree: Oid) -> Result<Self> {
         let stand_in = Self(scratch_dir()?);
-        let listed = repo.git(&["ls-tree", "-r", "-z", "--full-tree"]).ids([tree]).run()?;
-        for record in fields(&listed) {
-            let record = record.as_bytes();
-            if !(record.ends_with(b".gitattributes") || record.starts_with(b"16")) {
-                continue;
-            }
-            let Some((head, path)) = record.split_once_str("\t") else { continue };
-            let [mode, _, id] = head.split_str(" ").collect::<Vec<_>>()[..] else { continue };
-            if let Some(entry) = Entry::parse(mode, id)? {
-                stand_in.add(repo, Text::from(path).as_path(), entry)?;
-            }
+        for (path, entry) in repo.attribute_sources(tree)?.iter() {
+            stand_in.add(repo, path.as_path(), *entry)?;
         }
         let drivers = repo
             .settings()?

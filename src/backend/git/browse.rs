@@ -7,7 +7,7 @@ use super::history::{Commit, commits};
 use super::oid::Oid;
 use super::refs::short_name;
 use super::repo::Repo;
-use super::three_way::{Merged, Report};
+use super::three_way::Merged;
 use crate::backend::{Error, Result};
 use crate::model::{Branch, Change, Page, Paging, Sides, Standing, Text, Version, VersionContent};
 
@@ -127,11 +127,13 @@ pub fn standing(repo: &Repo, branch: &str, against: Option<&str>) -> Result<Stan
     let (source, target) = (source?, target?);
     let (ahead, behind) = repo.divergence(source, target)?;
     let mut conflicts = 0;
-    if ahead > 0 && behind > 0 && repo.find_merge_base(target, source)?.is_some() {
-        let (attributes, commits) = (AttributeTree::new(repo, target)?, [target, source]);
-        let report = Report::of_commits(repo, &attributes, commits)?;
-        let merged = Merged::new(repo, &attributes, report, commits, &Sides::default(), None)?;
-        conflicts = merged.conflicts.files(None).map(|file| file.document.conflicts.len()).sum();
+    if ahead > 0 && behind > 0 {
+        let attributes = AttributeTree::new(repo, target)?;
+        conflicts = match Merged::of_commits(repo, &attributes, [target, source], &Sides::default()) {
+            // Asked last, as it walks the history once more.
+            Err(_) if repo.find_merge_base(target, source)?.is_none() => 0,
+            merged => merged?.conflicts.files(None).map(|file| file.document.conflicts.len()).sum(),
+        };
     }
     Ok(Standing { ahead: ahead as u64, behind: behind as u64, conflicts })
 }

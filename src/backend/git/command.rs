@@ -37,14 +37,14 @@ pub struct Call {
 
 impl Call {
     /// Git may not prompt unless [`Call::prompting`] allows it, since the screen may be up.
-    pub fn new(program: impl AsRef<OsStr>, dir: &Path, args: &[&str]) -> Self {
-        let mut command = Command::new(program);
+    pub fn git(dir: &Path, args: &[&str]) -> Self {
+        let mut command = Command::new("git");
         command.current_dir(dir).args(args).env("GIT_FLUSH", "1").env("GIT_TERMINAL_PROMPT", "0");
         for name in INHERITED {
             command.env_remove(name);
         }
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
-        Self { command, input: Vec::new(), name: format!("git {}", name.unwrap_or(&"hook")) }
+        Self { command, input: Vec::new(), name: format!("git {}", name.unwrap_or(&"")) }
     }
 
     pub fn name(&self) -> &str {
@@ -240,6 +240,14 @@ pub fn fields(output: &Bytes) -> impl Iterator<Item = Text> {
     output
         .split_inclusive(|byte| *byte == 0)
         .map(|field| Text(output.slice_ref(field.strip_suffix(b"\0").unwrap_or(field))))
+}
+
+/// The words before the tab, and the path after it, in a record of `ls-tree` or `ls-files`.
+pub fn entry_record<const WORDS: usize>(Text(record): &Text) -> Result<([&[u8]; WORDS], FilePath)> {
+    let parsed = record.split_once_str("\t").and_then(|(head, path)| {
+        Some((head.split_str(" ").collect::<Vec<_>>().try_into().ok()?, Text(record.slice_ref(path))))
+    });
+    parsed.ok_or_else(|| unexpected("an entry"))
 }
 
 /// The line of git's complaint that gives the cause.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use bytes::Bytes;
 
-use super::command::{Call, fields, in_shares, unexpected};
+use super::command::{fields, in_shares, unexpected};
 use super::oid::{Entry, Mode, Oid};
 use super::repo::Repo;
 use crate::backend::Result;
@@ -33,9 +33,8 @@ impl Repo {
         if before == after {
             return Ok(Vec::new());
         }
-        differences(
-            self.git(&["diff-tree", "-r", "-z", "--ignore-submodules=none", renames]).ids([before, after]),
-        )
+        let call = self.git(&["diff-tree", "-r", "-z", "--ignore-submodules=none", renames]);
+        parse_differences(&call.ids([before, after]).run()?)
     }
 
     /// Faults in the data files that git put together from both sides, `theirs` being the second.
@@ -64,10 +63,9 @@ impl Repo {
     }
 }
 
-/// Runs a diff command that prints raw records with `-z`. Unmerged paths are left out.
-pub fn differences(call: Call) -> Result<Vec<Difference>> {
-    let output = call.run()?;
-    let mut fields = fields(&output);
+/// Reads raw records, printed with `-z`. Unmerged paths are left out.
+pub fn parse_differences(output: &Bytes) -> Result<Vec<Difference>> {
+    let mut fields = fields(output);
     let mut found = Vec::new();
     while let Some(record) = fields.next() {
         let words: Vec<_> = record.as_bytes().trim_start_with(|c| c == ':').split_str(" ").collect();

@@ -117,7 +117,11 @@ impl Repo {
 
 /// Runs a [`Repo::log`].
 pub fn commits(log: Call) -> Result<Vec<Commit>> {
-    let fields: Vec<_> = fields(&log.run()?).collect();
+    parse_commits(&log.run()?)
+}
+
+pub fn parse_commits(output: &Bytes) -> Result<Vec<Commit>> {
+    let fields: Vec<_> = fields(output).collect();
     let parse = |[ids, name, email, date, message]: &[Text; 5]| {
         let ids = ids.0.trim_start();
         let mut words = ids.trim_start_with(|mark| !mark.is_ascii_hexdigit()).fields().map(Oid::parse);

@@ -5,10 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use bytes::Bytes;
 use tempfile::TempDir;
 
-use super::command::{Call, Doing, fields, unexpected};
+use super::command::{Call, Doing, entry_record, fields};
 use super::oid::{Entry, Oid};
 use super::repo::{Repo, scratch_dir};
 use super::tree::Edits;
@@ -16,18 +16,17 @@ use crate::backend::Result;
 use crate::model::{FilePath, Text};
 
 pub struct Index<'a> {
-    pub repo: &'a Repo,
+    repo: &'a Repo,
     pub path: PathBuf,
     scratch: Option<TempDir>,
 }
 
+/// A path that git has been told not to look at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Staged {
-    pub entry: Entry,
+pub enum Hidden {
     /// A sparse checkout leaves it out of the work tree.
-    pub skipped: bool,
-    /// Git has been told not to look at its file.
-    pub assumed: bool,
+    Skipped,
+    AssumedUnchanged,
 }
 
 impl<'a> Index<'a> {
@@ -85,7 +84,7 @@ impl<'a> Index<'a> {
         self.git(&["write-tree"]).oid()
     }
 
-    pub fn names(&self, args: &[&str]) -> Result<BTreeSet<FilePath>> {
+    fn names(&self, args: &[&str]) -> Result<BTreeSet<FilePath>> {
         Ok(fields(&self.git(args).run()?).collect())
     }
 
@@ -101,27 +100,23 @@ impl<'a> Index<'a> {
         self.names(&["diff-files", "--ignore-submodules", "--name-only", "-z"])
     }
 
-    /// The call that notices which files were only touched. It fails if any were changed.
-    pub fn refresh(&self) -> Call {
-        self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"])
+    /// Those of `paths` whose file does differ from their entry, and was not merely touched.
+    pub fn edited(&self, paths: &BTreeSet<FilePath>) -> Result<BTreeSet<FilePath>> {
+        if self.unstaged()?.is_disjoint(paths) {
+            return Ok(BTreeSet::new());
+        }
+        // It fails if any file was changed.
+        self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]).output()?;
+        Ok(&self.unstaged()? & paths)
     }
 
-    /// Everything but unmerged paths.
-    pub fn entries(&self) -> Result<BTreeMap<FilePath, Staged>> {
-        let listed = self.git(&["ls-files", "--stage", "-v", "-z"]).run()?;
-        let mut entries = Vec::new();
-        for Text(record) in fields(&listed) {
-            let (head, path) = record.split_once_str("\t").ok_or_else(|| unexpected("an index entry"))?;
-            if let [tag, mode, id, b"0"] = head.split_str(" ").collect::<Vec<_>>()[..] {
-                let staged = Entry::parse(mode, id)?.map(|entry| Staged {
-                    entry,
-                    skipped: tag.eq_ignore_ascii_case(b"S"),
-                    assumed: tag.iter().all(u8::is_ascii_lowercase),
-                });
-                entries.extend(staged.map(|staged| (Text(record.slice_ref(path)), staged)));
-            }
-        }
-        Ok(entries.into_iter().collect())
+    /// The entries of the `wanted` paths, unless they are unmerged.
+    pub fn entries(&self, wanted: impl Fn(&FilePath) -> bool) -> Result<BTreeMap<FilePath, Entry>> {
+        parse_entries(&self.git(&["ls-files", "--stage", "-z"]).run()?, wanted)
+    }
+
+    pub fn hidden(&self) -> Result<BTreeMap<FilePath, Hidden>> {
+        Ok(parse_hidden(&self.git(&["ls-files", "-v", "-z"]).run()?))
     }
 
     /// Sets entries, in place of any stages, and touches no file.
@@ -147,6 +142,29 @@ impl<'a> Index<'a> {
     pub fn check_out<'p>(&self, paths: impl IntoIterator<Item = &'p FilePath>) -> Call {
         self.git(&["checkout-index", "-f", "-u", "-z", "--stdin"]).paths(paths)
     }
+}
+
+pub fn parse_entries(
+    listed: &Bytes,
+    wanted: impl Fn(&FilePath) -> bool,
+) -> Result<BTreeMap<FilePath, Entry>> {
+    let mut entries = BTreeMap::new();
+    for record in fields(listed) {
+        let ([mode, id, stage], path) = entry_record(&record)?;
+        if stage == b"0" && wanted(&path) {
+            entries.extend(Entry::parse(mode, id)?.map(|entry| (path, entry)));
+        }
+    }
+    Ok(entries)
+}
+
+pub fn parse_hidden(listed: &Bytes) -> BTreeMap<FilePath, Hidden> {
+    let hidden = |Text(record)| match record[..] {
+        [b'S' | b's', b' ', ..] => Some((Text(record.slice(2..)), Hidden::Skipped)),
+        [b'a'..=b'z', b' ', ..] => Some((Text(record.slice(2..)), Hidden::AssumedUnchanged)),
+        _ => None,
+    };
+    fields(listed).filter_map(hidden).collect()
 }
 
 /// Git trusts an entry only if its file is older than the index, so a copy must be no newer.

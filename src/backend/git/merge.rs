@@ -12,7 +12,7 @@ use super::oid::Oid;
 use super::plan::{Planned, Tips, bound_to};
 use super::refs::{Rev, short_name};
 use super::repo::Repo;
-use super::three_way::{Merged, Report};
+use super::three_way::Merged;
 use super::write::Write;
 use crate::backend::{Error, Observer, Result};
 use crate::model::{Abilities, Choices, ConflictedFile, MergeStyle, Operation, Preview, Sides, preview_hash};
@@ -54,14 +54,7 @@ pub fn plan(
     let merge = || match way {
         Way::UpToDate => Ok(Merged::clean(repo.tree_of(target.commit)?)),
         _ if base == target.commit => Ok(Merged::clean(repo.tree_of(source.commit)?)),
-        _ => Merged::new(
-            repo,
-            &attributes,
-            Report::of_commits(repo, &attributes, commits)?,
-            commits,
-            &sides,
-            None,
-        ),
+        _ => Merged::of_commits(repo, &attributes, commits, &sides),
     };
     let (message, merged) = both(|| default_message(repo, &target, &source, way), merge);
     let merged = merged?;

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use tempfile::NamedTempFile;
 
+use super::attributes::Sources;
 use super::command::{Doing, Server, both, in_shares, unexpected};
 use super::oid::Oid;
 use super::repo::Repo;
@@ -21,6 +22,7 @@ pub struct Store {
     reader: Mutex<Option<Server>>,
     writers: Mutex<HashMap<Kind, Writer>>,
     pub trees: Mutex<TreeCache>,
+    pub attribute_sources: Mutex<Option<(Oid, Sources)>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

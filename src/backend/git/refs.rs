@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::command::{both, fields};
@@ -175,25 +176,27 @@ impl Repo {
         let holder = if self.top.is_some() && self.is_on(reference)? {
             Some(self.clone())
         } else {
-            self.other_holder(reference)?.map(|dir| self.work_tree_at(&dir)).transpose()?
+            let other = self.checked_out()?.into_iter().find(|(_, branch)| branch == reference);
+            other.map(|(dir, _)| self.work_tree_at(&dir)).transpose()?
         };
         holder.as_ref().map_or(Ok(()), |holder| holder.refuse_if_stopped(&target.name))?;
         Ok(holder)
     }
 
-    fn other_holder(&self, reference: &str) -> Result<Option<PathBuf>> {
+    /// The work trees that have a branch and still exist, each with that branch's full name.
+    pub fn checked_out(&self) -> Result<Vec<(PathBuf, String)>> {
         let listed = self.git(&["worktree", "list", "--porcelain", "-z"]).run()?;
-        let mut dir = Text::default();
+        let (mut dir, mut found) = (Text::default(), Vec::new());
         for field in fields(&listed) {
-            if let Some(path) = field.as_bytes().strip_prefix(b"worktree ") {
-                dir = path.into();
-            } else if field.as_bytes().strip_prefix(b"branch ") == Some(reference.as_bytes())
-                && dir.as_path().is_dir()
-            {
-                return Ok(Some(dir.as_path().into()));
+            match field.0.split_once_str(" ") {
+                Some((b"worktree", path)) => dir = path.into(),
+                Some((b"branch", name)) if dir.as_path().is_dir() => {
+                    found.push((dir.as_path().into(), name.to_str_lossy().into()));
+                }
+                _ => {}
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
     /// Such a branch is checked out nowhere, yet git will come back to it.
@@ -216,7 +219,7 @@ impl Repo {
         Ok(())
     }
 
-    pub fn refuse_if_stopped(&self, branch: &str) -> Result<()> {
+    fn refuse_if_stopped(&self, branch: &str) -> Result<()> {
         let command = if self.git_dir.join("MERGE_HEAD").exists() {
             "merge"
         } else if self.git_dir.join("rebase-apply/applying").exists() {

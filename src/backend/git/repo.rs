@@ -54,7 +54,7 @@ impl Repo {
 
     fn locate(dir: &Path) -> Call {
         let paths = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-toplevel"];
-        Call::new("git", dir, &["rev-parse", "--show-object-format"]).args(paths)
+        Call::git(dir, &["rev-parse", "--show-object-format"]).args(paths)
     }
 
     /// Without a work tree the last question fails, after the others are answered.
@@ -86,10 +86,7 @@ impl Repo {
     }
 
     pub fn git(&self, args: &[&str]) -> Call {
-        self.aim(Call::new("git", self.dir(), args))
-    }
-
-    pub fn aim(&self, call: Call) -> Call {
+        let call = Call::git(self.dir(), args);
         match &self.top {
             _ if !self.named => call,
             Some(top) => call.env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", top),
@@ -145,7 +142,7 @@ pub fn scratch_dir() -> Result<TempDir> {
 }
 
 fn git_version(dir: &Path) -> Result<(u32, u32)> {
-    let said = Call::new("git", dir, &["--version"]).line()?;
+    let said = Call::git(dir, &["--version"]).line()?;
     let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
     let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
     if version < OLDEST_GIT {

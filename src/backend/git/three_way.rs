@@ -1,8 +1,9 @@
 //! Git's own merge of two commits or three trees, in memory, and the tree that choices make of it.
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 
-use super::attributes::{AttributeTree, CHECK_ATTR, read_attributes};
+use super::attributes::{AttributeTree, read_attributes};
 use super::command::{both, failure, fields};
 use super::conflicts::{Conflicts, Hint, Scene, Unmerged, Working, parse_unmerged};
 use super::objects::Kind;
@@ -25,31 +26,33 @@ impl Report {
         // One style for everyone keeps the preview hash the same.
         let args = ["-c", "merge.conflictStyle=merge", "merge-tree", "--write-tree", "-z"];
         let output = attributes.git(repo, &args).ids([ours, theirs]).output()?;
-        let stdout = output.stdout.into();
-        let mut fields = fields(&stdout);
-        // A merge driver shares git's standard output, so the id may come after its lines.
-        let id = fields.next().and_then(|first| {
-            let start = first.0.len().checked_sub(repo.id_len * 2)?;
-            Oid::parse(first.0.slice(start..)).ok()
-        });
-        let (Some(tree), Some(0 | 1)) = (id, output.status.code()) else {
+        // Git also exits with 1, and no tree, for a commit that it cannot read.
+        if !matches!(output.status.code(), Some(0 | 1)) || output.stdout.is_empty() {
             return Err(failure("git merge-tree", &output.stderr));
-        };
+        }
+        let mut report = Self::parse(&output.stdout.into(), repo.id_len)?;
+        for hint in &mut report.hints {
+            // Git may name only the directory that it left them in.
+            if let Hint::Stranded(paths) = hint {
+                let list = repo.git(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only"]);
+                let list = list.ids([report.tree]).arg("--").args(paths.iter().map(Text::as_path));
+                *paths = fields(&list.run()?).collect();
+            }
+        }
+        Ok(report)
+    }
+
+    pub fn parse(output: &Bytes, id_len: usize) -> Result<Self> {
+        let mut fields = fields(output);
+        // A merge driver shares git's standard output, so the id may come after its lines.
+        let Text(first) = fields.next().unwrap_or_default();
+        let tree = Oid::parse(&first[first.len().saturating_sub(id_len * 2)..])?;
         let unmerged = parse_unmerged(fields.by_ref().take_while(|field| !field.0.is_empty()))?;
         let mut hints = Vec::new();
         while let Some(count) = fields.next().and_then(|count| count.0.to_str().ok()?.parse().ok()) {
             let paths = fields.by_ref().take(count).collect();
             hints.extend(fields.next().and_then(|kind| Hint::parse(kind.as_bytes(), paths)));
             fields.next();
-        }
-        for hint in &mut hints {
-            // Git may name only the directory that it left them in.
-            if let Hint::Stranded(paths) = hint {
-                let list =
-                    repo.git(&["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only"]).ids([tree]);
-                *paths = super::command::fields(&list.arg("--").args(paths.iter().map(Text::as_path)).run()?)
-                    .collect();
-            }
         }
         Ok(Self { tree, unmerged, hints })
     }
@@ -95,12 +98,21 @@ impl Merged {
             Ok((repo.blobs(ids.chain(working.values().filter_map(Working::blob)))?, working))
         };
         let (attributes, loaded) =
-            both(|| read_attributes(attributes.git(repo, &CHECK_ATTR), unmerged.keys()), load);
+            both(|| read_attributes(|args| attributes.git(repo, args), unmerged.keys()), load);
         let ((blobs, working), attributes) = (loaded?, attributes?);
         let trees = trees.map(Some);
         let scene =
             Scene { repo, sides, step, trees, hints: &hints, blobs, working, attributes, by_hand: false };
         Ok(Self { tree, conflicts: Conflicts::new(&scene, &unmerged)? })
+    }
+
+    pub fn of_commits(
+        repo: &Repo,
+        attributes: &AttributeTree,
+        commits: [Oid; 2],
+        sides: &Sides,
+    ) -> Result<Self> {
+        Self::new(repo, attributes, Report::of_commits(repo, attributes, commits)?, commits, sides, None)
     }
 
     /// Git is asked only if both sides changed the same entry.
@@ -122,19 +134,16 @@ impl Merged {
         Ok(())
     }
 
-    /// The tree after the decisions and the edits, or `None` while a conflict is undecided.
-    pub fn decided(&self, repo: &Repo, choices: &Choices) -> Result<Option<Oid>> {
-        let Some(mut edits) = self.conflicts.settle_all(repo, choices)? else { return Ok(None) };
+    /// The tree after the decisions, which must be complete, and the edits.
+    pub fn result(&self, repo: &Repo, choices: &Choices) -> Result<Oid> {
+        let settled = self.conflicts.settle_all(repo, choices)?;
+        let mut edits = settled.ok_or_else(|| self.conflicts.undecided(choices))?;
         for (path, text) in &choices.edits {
             if !edits.contains_key(path) {
                 edits.append(&mut repo.replacing(self.tree, path, text)?);
             }
         }
-        repo.edit_tree(self.tree, &edits).map(Some)
-    }
-
-    pub fn result(&self, repo: &Repo, choices: &Choices) -> Result<Oid> {
-        self.decided(repo, choices)?.ok_or_else(|| self.conflicts.undecided(choices))
+        repo.edit_tree(self.tree, &edits)
     }
 }
 

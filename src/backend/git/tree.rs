@@ -49,25 +49,28 @@ pub fn is_within(path: &FilePath, dir: &FilePath) -> bool {
     dir.0.is_empty() || rest.is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
 }
 
+pub fn parse_tree(body: &Bytes, id_len: usize) -> Result<Tree> {
+    let (mut entries, mut rest) = (Vec::new(), &body[..]);
+    while !rest.is_empty() {
+        let parsed = rest.split_once_str(b"\0").and_then(|(head, tail)| {
+            let (mode, name) = head.split_once_str(" ")?;
+            Some((Mode::parse(mode)?, name, tail.split_at_checked(id_len)?))
+        });
+        let (mode, name, (raw, tail)) = parsed.ok_or_else(|| unexpected("a tree"))?;
+        entries.push((body.slice_ref(name), Entry { mode, id: Oid::from_raw(raw)? }));
+        rest = tail;
+    }
+    Ok(entries.into_iter().collect())
+}
+
 impl Repo {
     /// `id` may also be a commit.
     fn read_tree(&self, id: Oid) -> Result<Arc<Tree>> {
         if let Some(tree) = locked(&self.store.trees).trees.get(&id) {
             return Ok(tree.clone());
         }
-        let body = self.read(&format!("{id}^{{tree}}"))?;
-        let mut entries = Vec::new();
-        let mut rest = &body[..];
-        while !rest.is_empty() {
-            let parsed = rest.split_once_str(b"\0").and_then(|(head, tail)| {
-                let (mode, name) = head.split_once_str(" ")?;
-                Some((Mode::parse(mode)?, name, tail.split_at_checked(self.id_len)?))
-            });
-            let (mode, name, (raw, tail)) = parsed.ok_or_else(|| unexpected("a tree"))?;
-            entries.push((body.slice_ref(name), Entry { mode, id: Oid::from_raw(raw)? }));
-            rest = tail;
-        }
-        Ok(locked(&self.store.trees).add(id, entries.into_iter().collect()))
+        let tree = parse_tree(&self.read(&format!("{id}^{{tree}}"))?, self.id_len)?;
+        Ok(locked(&self.store.trees).add(id, tree))
     }
 
     fn write_tree(&self, tree: Tree) -> Result<Oid> {

@@ -35,20 +35,20 @@ impl Repo {
         &self,
         paths: impl IntoIterator<Item = &'a FilePath>,
     ) -> Result<BTreeMap<FilePath, Entry>> {
-        let files: Vec<_> = paths.into_iter().filter(|path| self.has_file(path)).collect();
+        let files: BTreeSet<_> = paths.into_iter().filter(|path| self.has_file(path)).collect();
         if files.is_empty() {
             return Ok(BTreeMap::new());
         }
         let index = Index::copy(self)?;
-        let entries = index.entries()?;
-        // Setting an entry afresh clears the marks with which git would skip its file.
-        let hidden = files.iter().filter_map(|path| {
-            Some((*path, entries.get(path).filter(|staged| staged.skipped || staged.assumed)?))
-        });
-        index.set(&hidden.map(|(path, staged)| (path.clone(), Some(staged.entry))).collect())?;
+        let mut hidden = index.hidden()?;
+        hidden.retain(|path, _| files.contains(path));
+        if !hidden.is_empty() {
+            // Setting an entry afresh clears the marks with which git would skip its file.
+            let entries = index.entries(|path| hidden.contains_key(path))?;
+            index.set(&entries.into_iter().map(|(path, entry)| (path, Some(entry))).collect())?;
+        }
         index.add(files.iter().copied())?;
-        let entries = index.entries()?;
-        Ok(files.into_iter().filter_map(|path| Some((path.clone(), entries.get(path)?.entry))).collect())
+        index.entries(|path| files.contains(path))
     }
 
     /// The untracked and ignored files that adding `path` would destroy. `leaving` are tracked

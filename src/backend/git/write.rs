@@ -1,4 +1,4 @@
-//! The three kinds of write, as the journal keeps them.
+//! The kinds of write, as the journal keeps them.
 
 use std::sync::Arc;
 

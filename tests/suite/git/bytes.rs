@@ -1,4 +1,5 @@
-//! The inputs on which merge tools lose data, through both `merge` and `resolve`.
+//! The inputs on which merge tools lose data, through both `merge` and `resolve`. Those that need
+//! a repository go through `file` here too.
 
 use serde_json::json;
 
@@ -18,6 +19,18 @@ fn gives(sides: [&[u8]; 3], take: &str, expected: &[u8]) {
         );
         assert_eq!(repo.read("f"), expected, "{road:?}");
     }
+}
+
+/// Hands the conflicted `f` to `tiebreak file` as `git mergetool` does, and stages the result.
+#[track_caller]
+fn through_file(start: &Sandbox, take: &str) -> Sandbox {
+    let repo = start.fork();
+    Road::Resolve.start(&repo);
+    let listed = repo.git(&["checkout-index", "--temp", "--stage=all", "f"]);
+    let stages: Vec<_> = listed.split_whitespace().take(3).collect();
+    repo.take(&[&["file", "-o", "f"], &stages[..]].concat(), take).exits(0);
+    repo.git(&["add", "f"]);
+    repo
 }
 
 #[test]
@@ -94,6 +107,8 @@ fn markers_in_a_criss_cross_base_never_reach_the_result() {
         assert_eq!((each(&preview, "ours"), each(&preview, "theirs")), (vec!["3\n"], vec!["4\n"]));
         assert!(!repo.text("f").contains(['<', '=', '>', '|']), "{}", repo.text("f"));
     }
+    assert_eq!(through_file(&start, "both").text("f"), "3\n4\n");
+    assert!(!through_file(&start, "base").text("f").contains(['<', '=', '>', '|']));
 }
 
 #[test]
@@ -117,6 +132,8 @@ fn blob_and_file_are_each_as_git_writes_them() {
             assert_eq!(each(&road.take(&repo, "theirs"), "theirs"), ["X\n"], "{set_up}");
             assert_eq!((repo.blob("main:f"), repo.read("f")), (b"a\nX\n".into(), file.into()), "{set_up}");
         }
+        let repo = through_file(&start, "theirs");
+        assert_eq!((repo.blob(":f"), repo.read("f")), (b"a\nX\n".into(), file.into()), "{set_up}");
     }
 }
 

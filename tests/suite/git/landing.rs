@@ -1,7 +1,7 @@
 //! Moving a branch: wherever it is checked out, and with the user's files intact.
 
-use super::{MERGE, Story, exists, lock_files};
-use crate::support::Sandbox;
+use super::{MERGE, RESOLVE, Story, exists, lock_files};
+use crate::support::{Sandbox, TIEBREAK, take_all};
 
 #[test]
 fn work_on_other_files_survives() {
@@ -152,4 +152,29 @@ fn a_checkout_that_fails_half_way_is_undone() {
     let before = repo.snapshot();
     repo.yes(MERGE).fails(2, "git_failed");
     assert_eq!((repo.snapshot(), repo.status(), lock_files(&repo)), (before, String::new(), String::new()));
+}
+
+/// A limit on the size of a file stands in for the full disk.
+#[test]
+fn a_disk_that_fills_up_leaves_everything_as_it_was() {
+    let start = Sandbox::of("echo 1 | tee a b z", "echo 2 > z", "echo 3 > a; yes | head -c 2000000 > z");
+    start.write("b", "mine\n");
+    let full = ["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$@\" --decisions - --json", "sh", TIEBREAK];
+    for (set_up, args, take) in [
+        (":", MERGE, "theirs"),
+        ("git merge topic || true", RESOLVE, "theirs"),
+        (":", &["rebase", "topic"], "ours"),
+        ("git reset -q main~", &["reconcile", "--onto", "topic"], "ours"),
+    ] {
+        let repo = start.fork();
+        repo.sh(set_up);
+        let decisions = take_all(&repo.preview(args), take);
+        let state = || repo.sh("git rev-parse main; git ls-files -s; cksum *");
+        let before = state();
+        repo.run("sh", &[&full, args].concat(), decisions.to_string().as_bytes())
+            .exits(2)
+            .says("File too large");
+        assert_eq!((state(), lock_files(&repo)), (before, String::new()), "{args:?}");
+        repo.submit(args, &decisions).exits(0);
+    }
 }

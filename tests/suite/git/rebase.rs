@@ -66,7 +66,7 @@ fn random_history(seed: u64) -> String {
 
 #[test]
 fn random_histories_rebase_as_in_git() {
-    let seeds = std::env::var("TIEBREAK_SEEDS").map_or(24, |count| count.parse().unwrap());
+    let seeds = std::env::var("TIEBREAK_TEST_SEEDS").map_or(24, |count| count.parse().unwrap());
     let mut clean = 0;
     for seed in 0..seeds {
         let ours = Sandbox::repo();

@@ -1,6 +1,7 @@
 //! Targets on a remote, which here is a bare repository beside the work tree.
 
 use super::Story;
+use crate::screen::pty::Pty;
 use crate::support::{Sandbox, take_all};
 
 const INTO: &[&str] = &["merge", "topic", "--into", "origin/main"];
@@ -92,4 +93,20 @@ fn a_missing_branch_or_remote_gets_one_line() {
     repo.yes(&["merge", "topic", "--into", "origin/*"]).fails(2, "unknown_ref");
     repo.sh("rm -r ../origin");
     repo.yes(INTO).fails(2, "remote_failed");
+}
+
+#[test]
+fn the_screen_steps_aside_for_a_prompt() {
+    let mut repo = with_origin();
+    let ssh = r#"case "$*" in *BatchMode*) exit 255;; *upload-pack*) what=fetch;; *) what=push;; esac
+        printf "Passphrase to $what: " > /dev/tty; read word < /dev/tty
+        for command; do :; done; [ "$word" = secret ] && eval "git ${command#git-}""#;
+    repo.set_env("GIT_SSH_COMMAND", repo.script("../ssh", ssh));
+    repo.git(&["remote", "set-url", "origin", "host.invalid:../origin"]);
+    let mut screen = Pty::tiebreak(&repo, INTO);
+    assert!(screen.sees("Passphrase to fetch:").is_restored());
+    screen.press("secret\n").sees("added").submit();
+    assert!(screen.sees("Passphrase to push:").is_restored());
+    screen.press("secret\n").exits(0);
+    assert_eq!(subjects(&repo, "main"), "Merge branch 'topic', Change on main, Start");
 }

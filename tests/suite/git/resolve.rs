@@ -122,3 +122,12 @@ fn a_patch_with_whole_file_conflicts_leaves_no_debris() {
         assert!(!exists(&repo, "old"));
     }
 }
+
+#[test]
+fn git_can_bring_a_resolved_conflict_back() {
+    let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    Road::Resolve.start(&repo);
+    repo.take(RESOLVE, "theirs").exits(0);
+    repo.git(&["checkout", "-m", "f"]);
+    assert_eq!(each(&repo.preview(RESOLVE), "ours"), ["2\n"]);
+}

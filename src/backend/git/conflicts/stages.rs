@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Result;
-use crate::backend::git::command::unexpected;
+use crate::backend::git::command::{entry_record, unexpected};
 use crate::backend::git::oid::{Entry, Oid};
 use crate::model::{FilePath, Text};
 
@@ -43,12 +43,12 @@ impl Stages {
 pub fn parse_unmerged(records: impl Iterator<Item = Text>) -> Result<Unmerged> {
     let mut unmerged = Unmerged::new();
     for record in records {
-        let (head, path) = record.0.split_once_str("\t").ok_or_else(|| unexpected("an unmerged path"))?;
-        let stages = unmerged.entry(Text(record.0.slice_ref(path))).or_default();
-        match head.split_str(" ").collect::<Vec<_>>()[..] {
-            [mode, id, b"1"] => stages.base = Entry::parse(mode, id)?,
-            [mode, id, b"2"] => stages.ours = Entry::parse(mode, id)?,
-            [mode, id, b"3"] => stages.theirs = Entry::parse(mode, id)?,
+        let ([mode, id, stage], path) = entry_record(&record)?;
+        let (stages, entry) = (unmerged.entry(path).or_default(), Entry::parse(mode, id)?);
+        match stage {
+            b"1" => stages.base = entry,
+            b"2" => stages.ours = entry,
+            b"3" => stages.theirs = entry,
             _ => return Err(unexpected("an index stage")),
         }
     }

@@ -12,11 +12,10 @@ use std::sync::Arc;
 pub use guard::Guard;
 pub use snapshot::Uncommitted;
 
-use super::command::fields;
 use super::refs::Rev;
 use super::repo::Repo;
 use crate::backend::{Error, Observer, Result};
-use crate::model::{Draft, DraftContent, Text};
+use crate::model::{Draft, DraftContent};
 
 impl Repo {
     /// As the last fetch left it.
@@ -54,17 +53,14 @@ pub fn show(repo: &Arc<Repo>, branch: Option<&str>, observer: &Observer) -> Resu
 
 /// The drafts of this work tree, and of the others that have a branch.
 pub fn list(repo: &Arc<Repo>, observer: &Observer) -> Result<Vec<Draft>> {
-    let listed = repo.git(&["worktree", "list", "--porcelain", "-z"]).run()?;
-    let branch = |field: Text| field.to_string().strip_prefix("branch ").map(String::from);
     let detached = (repo.top.is_some() && repo.head()?.is_none()).then(|| "HEAD".into());
     let mut drafts = Vec::new();
-    for branch in detached.into_iter().chain(fields(&listed).filter_map(branch)) {
+    for branch in detached.into_iter().chain(repo.checked_out()?.into_iter().map(|(_, branch)| branch)) {
         match Uncommitted::on(repo, Some(&branch), observer) {
             Ok(work) if work.is_empty() => {}
             Ok(work) => drafts.push(describe(repo, &work)?),
-            // No commits yet, a work tree that is gone, or one that git has stopped in.
-            Err(error)
-                if ["unknown_ref", "not_checked_out", "operation_in_progress"].contains(&error.code()) => {}
+            // No commits yet, or git has stopped in it.
+            Err(error) if ["unknown_ref", "operation_in_progress"].contains(&error.code()) => {}
             Err(error) => return Err(error),
         }
     }

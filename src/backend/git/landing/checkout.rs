@@ -10,7 +10,7 @@ use super::Workshop;
 use crate::backend::Result;
 use crate::backend::git::command::both;
 use crate::backend::git::diff::Difference;
-use crate::backend::git::index::Index;
+use crate::backend::git::index::{Hidden, Index};
 use crate::backend::git::oid::{Entry, Mode, Oid};
 use crate::backend::git::repo::Repo;
 use crate::backend::git::tree::Edits;
@@ -68,17 +68,17 @@ impl Checkout {
     /// then describes the files.
     pub fn begin(&self, workshop: &Workshop) -> Result<Moving<'_>> {
         let (repo, index) = (workshop.repo, workshop.new_index()?);
-        let (staged, changes) = both(|| index.staged_against(self.from.index), || self.changes(repo));
-        let (staged, (files, affected)) = (staged?, changes?);
-        let (unmerged, entries) = both(|| repo.unmerged(), || index.entries());
-        let (unmerged, entries) = (unmerged?, entries?);
-        let unstaged = edits_between(repo, self.from.index, self.from.files, &affected)?;
+        let indexed = || Ok((index.staged_against(self.from.index)?, repo.unmerged()?, index.hidden()?));
+        let compared = || {
+            let (files, affected) = self.changes(repo)?;
+            let unstaged = edits_between(repo, self.from.index, self.from.files, &affected)?;
+            Ok((files, affected, unstaged))
+        };
+        let (indexed, compared): (Result<_>, Result<_>) = both(indexed, compared);
+        let ((staged, unmerged, hidden), (files, affected, unstaged)) = (indexed?, compared?);
         index.set(&unstaged)?;
-        index.refresh().output()?;
-        let mut edited = index.unstaged()?;
-        let hidden =
-            |path: &&FilePath| entries.get(path).is_some_and(|staged| staged.skipped || staged.assumed);
-        for (path, file) in repo.as_blobs(affected.iter().filter(hidden))? {
+        let mut edited = index.edited(&affected)?;
+        for (path, file) in repo.as_blobs(affected.iter().filter(|path| hidden.contains_key(path)))? {
             edited.extend((repo.entry(self.from.files, &path)? != Some(file)).then_some(path));
         }
 
@@ -145,7 +145,7 @@ impl Checkout {
         let repo = workshop.repo;
         workshop.lock_index()?;
         let real = Index::copy(repo)?;
-        let (staged, entries) = (real.staged_against(self.from.index)?, real.entries()?);
+        let (staged, hidden) = (real.staged_against(self.from.index)?, real.hidden()?);
         let files = repo.diff(self.from.files, self.to.files)?;
         let found = repo.as_blobs(files.iter().map(|file| &file.path))?;
         let (mut restore, mut edited) = (Vec::new(), BTreeSet::new());
@@ -154,7 +154,7 @@ impl Checkout {
             // A recovery that was itself killed may have begun to write the old version.
             let is_partial =
                 |entry: Option<Entry>| entry.map_or(Ok(false), |entry| repo.is_cut_short(path, entry));
-            if now == *before || entries.get(path).is_some_and(|staged| staged.skipped) {
+            if now == *before || hidden.get(path) == Some(&Hidden::Skipped) {
                 continue;
             }
             if staged.contains(path)

@@ -13,10 +13,10 @@ pub use stopped::resume;
 
 use self::on_disk::{OnDisk, Seen};
 use self::stopped::Stopped;
-use super::attributes::{CHECK_ATTR, read_attributes};
+use super::attributes::read_attributes;
 use super::command::{both, fields};
 use super::conflicts::{Conflicts, Scene, Unmerged, Working, parse_unmerged};
-use super::diff::{Difference, differences};
+use super::diff::{Difference, parse_differences};
 use super::history::Origin;
 use super::index::Index;
 use super::objects::Kind;
@@ -62,7 +62,7 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath]) -> Result<Resolve> {
     let context = || {
         let staged =
             repo.git(&["diff-index", "--cached", "-z", "-M", "--ita-invisible-in-index", "HEAD", "--"]);
-        both(|| differences(staged), || Stopped::find(repo))
+        both(|| parse_differences(&staged.run()?), || Stopped::find(repo))
     };
     let ((staged, stopped), found) = both(context, || Found::read(repo, &selection));
     let (mut stopped, found) = (stopped?, found?);
@@ -144,7 +144,7 @@ impl Found {
         unmerged.retain(|path, stages| !stages.is_plain() || selects(selection, path));
         let files = || {
             let (attributes, files) = both(
-                || read_attributes(repo.git(&CHECK_ATTR), unmerged.keys()),
+                || read_attributes(|args| repo.git(args), unmerged.keys()),
                 || {
                     unmerged
                         .iter()

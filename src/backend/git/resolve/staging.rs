@@ -51,18 +51,18 @@ impl Staging {
         bound: &BTreeMap<FilePath, Seen>,
         reviewed: &BTreeMap<FilePath, Entry>,
     ) -> Result<Self> {
-        let staged = Index::real(repo).entries()?;
+        let mut known = Index::real(repo).entries(|_| true)?;
         let is_file = |path: FilePath| matches!(edits.get(&path), Some(Some(_)));
-        let displaced: Vec<_> = staged.keys().filter(|path| parents(path).any(is_file)).cloned().collect();
+        let displaced: Vec<_> = known.keys().filter(|path| parents(path).any(is_file)).cloned().collect();
         edits.extend(displaced.into_iter().map(|path| (path, None)));
 
-        let mut known: BTreeMap<_, _> =
-            staged.iter().map(|(path, staged)| (path.clone(), staged.entry)).collect();
         for (path, seen) in bound.iter().filter(|(_, seen)| seen.file.is_none()) {
             let Some(entry) = seen.stages.survivor().filter(|_| edits.contains_key(path)) else { continue };
-            for copy in set_aside(repo, path, entry)?.into_iter().filter(|copy| !staged.contains_key(copy)) {
-                edits.entry(copy.clone()).or_insert(None);
-                known.insert(copy, entry);
+            for copy in set_aside(repo, path, entry)? {
+                if !known.contains_key(&copy) {
+                    edits.entry(copy.clone()).or_insert(None);
+                    known.insert(copy, entry);
+                }
             }
         }
 
@@ -167,9 +167,10 @@ impl Staging {
 
     pub fn look_up(&self, repo: &Repo, attempt: &Attempt) -> Result<Verdict> {
         let workshop = Workshop::reopen(repo, attempt.intent.id)?;
-        let (unmerged, staged) = (repo.unmerged()?, Index::real(repo).entries()?);
+        let unmerged = repo.unmerged()?;
+        let staged = Index::real(repo).entries(|path| self.edits.contains_key(path))?;
         let is_staged = |(path, entry): (&FilePath, &Option<Entry>)| {
-            !unmerged.contains_key(path) && staged.get(path).map(|staged| staged.entry) == *entry
+            !unmerged.contains_key(path) && staged.get(path) == entry.as_ref()
         };
         let untouched = |(path, seen): (&FilePath, &Seen)| {
             !self.edits.contains_key(path) || unmerged.get(path).copied().unwrap_or_default() == seen.stages
