@@ -5,6 +5,7 @@ pub mod files;
 pub mod git;
 pub mod http;
 pub mod service;
+pub mod spawning;
 pub mod spiral;
 
 mod capabilities;

@@ -23,6 +23,7 @@ use super::text::syntax::{self, Colours, Spans};
 use super::theme::{Theme, colour_is_off};
 use super::{Error, Exit, Extra, Settings};
 use crate::backend::Observe;
+use crate::backend::spawning::while_no_child_starts;
 
 const TICK: Duration = Duration::from_secs(1);
 /// How long after asking for the background its answer is waited for, where that matters.
@@ -285,7 +286,8 @@ impl Loop {
                 Request::Suspend => {
                     self.terminal = None;
                     // The whole group, as the terminal would: the shell may be waiting on `git mergetool`.
-                    kill_current_process_group(Signal::TSTP).map_err(std::io::Error::from)?;
+                    while_no_child_starts(|| kill_current_process_group(Signal::TSTP))
+                        .map_err(std::io::Error::from)?;
                     self.retake_terminal();
                 }
             }

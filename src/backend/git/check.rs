@@ -13,6 +13,7 @@ use super::command::{Doing, INHERITED, line};
 use super::oid::Oid;
 use super::private_head::PrivateHead;
 use super::repo::{Repo, scratch_dir};
+use crate::backend::spawning::start_child;
 use crate::backend::{Checked, Observer, Result};
 use crate::model::Text;
 
@@ -54,7 +55,7 @@ impl Copy {
             command.env_remove(name);
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().doing(|| "run the check")?;
+        let mut child = start_child(|| command.spawn()).doing(|| "run the check")?;
         let group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
         // Standard error has only the shell's complaint about a script that does not parse.
         let output =

@@ -12,6 +12,7 @@ use bstr::ByteSlice;
 use bytes::Bytes;
 
 use super::oid::Oid;
+use crate::backend::spawning::start_child;
 use crate::backend::{Error, Result};
 use crate::model::{FilePath, Text};
 
@@ -110,7 +111,7 @@ impl Call {
     }
 
     fn spawn(&mut self) -> Result<Child> {
-        self.command.spawn().map_err(|error| {
+        start_child(|| self.command.spawn()).map_err(|error| {
             Error::refused("git_failed", format!("cannot run {}: {error}; is git on your PATH?", self.name))
         })
     }
