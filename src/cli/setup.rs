@@ -1,5 +1,7 @@
 //! `tiebreak setup`: the settings that make git and jj call us, shell completions and the man page.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use clap::{CommandFactory, Subcommand};
@@ -45,20 +47,32 @@ pub enum SetupCommand {
     /// Print a completion script
     Completions { shell: Shell },
     /// Print the manual page
-    Man,
+    Man {
+        /// Write it to this folder instead, with a page for each command
+        dir: Option<PathBuf>,
+    },
+    /// Print the licences of the grammars that colour the code
+    Licences,
 }
 
 pub fn run(command: SetupCommand) -> Result<Answer, Failure> {
     let mut text = Vec::new();
+    let cannot_write = |error| Failure::refused("setup", format!("cannot write the manual page: {error}"));
     match command {
         SetupCommand::Git { install } => return configure("git", &["config", "--global"], GIT, install),
         SetupCommand::Jj { install } => return configure("jj", &["config", "set", "--user"], JJ, install),
         SetupCommand::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "tiebreak", &mut text)
         }
-        SetupCommand::Man => clap_mangen::Man::new(Cli::command())
-            .render(&mut text)
-            .map_err(|error| Failure::refused("setup", format!("cannot write the manual page: {error}")))?,
+        SetupCommand::Man { dir: None } => {
+            clap_mangen::Man::new(Cli::command()).render(&mut text).map_err(cannot_write)?
+        }
+        SetupCommand::Man { dir: Some(dir) } => {
+            fs::create_dir_all(&dir).map_err(cannot_write)?;
+            clap_mangen::generate_to(Cli::command(), &dir).map_err(cannot_write)?;
+            text = format!("Wrote the manual pages to {}", dir.display()).into();
+        }
+        SetupCommand::Licences => text = two_face::acknowledgement::listing().to_md().into(),
     }
     let text = String::from_utf8_lossy(&text);
     Ok(Answer::new(&json!({"text": text}), text.lines().map(String::from).collect()))
