@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::desk::{Desk, Tab};
-use crate::model::{Count, short};
+use crate::model::{Count, Operation, Preview, short};
 use crate::ui::canvas::{Canvas, take_left, take_top};
 use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Spot};
@@ -12,9 +12,12 @@ use crate::ui::widgets::{badge, banner};
 
 pub const TABS: &str = "tabs";
 
-/// `target_tip` as "target tip".
-pub fn spoken(name: &str) -> String {
-    name.replace('_', " ")
+/// `target_tip` as "target tip". What `resolve` binds are paths, which stay as they are.
+pub fn spoken(preview: &Preview, name: &str) -> String {
+    match preview.operation {
+        Operation::Resolve { .. } => name.into(),
+        _ => name.replace('_', " "),
+    }
 }
 
 /// Takes its rows off the top of `area`.
@@ -86,7 +89,7 @@ fn warning(desk: &Desk, canvas: &Canvas) -> Option<String> {
     if let Some(now) = &desk.stale {
         let then = &desk.review.preview().bound;
         let moved = then.iter().filter(|(name, value)| now.get(*name) != Some(value));
-        let names: Vec<_> = moved.take(3).map(|(name, _)| spoken(name)).collect();
+        let names: Vec<_> = moved.take(3).map(|(name, _)| spoken(desk.review.preview(), name)).collect();
         let what = if names.is_empty() { "the state".into() } else { names.join(", ") };
         let key = canvas.keymap.label(Command::Refresh);
         return Some(format!("Moved since this preview: {what}. Press {key} to refresh."));

@@ -113,7 +113,7 @@ impl MovedView {
             preview.bound.iter().filter(|(name, value)| moved.earlier_bound.get(*name) != Some(value));
         for (name, value) in changed.take(MOST_NAMED) {
             page.line(arrow(
-                &spoken(name),
+                &spoken(preview, name),
                 moved.earlier_bound.get(name).map_or("nothing", String::as_str),
                 value,
             ));

@@ -181,8 +181,15 @@ impl Screen for Opening {
         if let Some(refusal) = &self.refusal {
             page.text(&refusal.to_string(), canvas.theme.warning);
             page.gap();
-            let next = refusal.instead().map(Operation::command_line).unwrap_or_default();
-            page.choice(canvas, Command::Accept, &format!("Review this instead: {next}"));
+            let offer = match refusal.instead() {
+                Some(Operation::Revert { replace_draft: Some(_), .. }) => {
+                    "Review replacing your draft. A copy of it is kept.".into()
+                }
+                next => {
+                    format!("Review this instead: {}", next.map(Operation::command_line).unwrap_or_default())
+                }
+            };
+            page.choice(canvas, Command::Accept, &offer);
         } else {
             page.line(vec![canvas.spinner(), Span::styled(" Working out the preview", canvas.theme.dim)]);
             page.text(&self.loading.as_ref().and_then(Job::note).unwrap_or_default(), canvas.theme.warning);

@@ -1,9 +1,12 @@
 //! The Submit tab: what will be written and where, and what still stands in the way.
 
+use std::collections::BTreeMap;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
+use super::conflicts::describe_decision;
 use super::desk::{Desk, Tab};
 use super::header::spoken;
 use super::typing::{Target, Typing};
@@ -149,7 +152,9 @@ impl Submit {
         section(&mut page, "Effect", effects.map(|effect| (effect.clone(), theme.strong)).collect());
         page.gap();
         section(&mut page, "Result", vec![(summary(desk), Style::new())]);
-        let bound = preview.bound.iter().map(|(name, value)| format!("{}  {}", short(value), spoken(name)));
+        section(&mut page, "Decided", decided_files(desk).map(|text| (text, Style::new())).collect());
+        let bound =
+            preview.bound.iter().map(|(name, value)| format!("{}  {}", short(value), spoken(preview, name)));
         let hashes = [format!("{}  preview", short(&preview.hash))].into_iter().chain(bound);
         section(&mut page, "Bound to", hashes.map(|text| (text, Style::new())).collect());
         if let Some(message) = desk.review.message() {
@@ -224,6 +229,22 @@ fn summary(desk: &Desk) -> String {
         .filter(|part| part.0 > 0)
         .map(|(count, noun, verb)| format!("{} {verb}", Count(*count, noun)));
     parts.collect::<Vec<_>>().join(", ")
+}
+
+/// A line for each file with decisions, such as `limits.yaml: main; 2 × new text`.
+fn decided_files(desk: &Desk) -> impl Iterator<Item = String> {
+    let (preview, choices) = (desk.review.preview(), desk.review.choices());
+    let files = preview.files.iter().zip(&desk.decided).filter(|(_, decided)| **decided > 0);
+    files.map(|(file, _)| {
+        let mut counts = BTreeMap::<String, usize>::new();
+        for decision in file.document.conflicts.iter().filter_map(|it| choices.decisions.get(&it.id)) {
+            *counts.entry(describe_decision(decision, &preview.sides)).or_default() += 1;
+        }
+        let taken = counts
+            .into_iter()
+            .map(|(what, count)| if count > 1 { format!("{count} × {what}") } else { what });
+        format!("{}: {}", file.path, taken.collect::<Vec<_>>().join("; "))
+    })
 }
 
 impl View for Submit {

@@ -12,7 +12,7 @@ fn decides_and_lands() {
     let mut screen = merge(&sandbox);
     screen.sees(&hash).sees("[o] main").sees("[t] topic").sees("Change on main").sees("Change on topic");
     screen.press("ot").sees("2 of 3 decided");
-    screen.press("sy").sees("Not yet: 1 conflict still to decide");
+    screen.press("sy").sees("Not yet: 1 conflict still to decide").sees("notes.txt: main; topic");
     assert_eq!(sandbox.rev("main"), main);
     screen.press(ENTER).sees("conflict 3 of 3").press("B").submit().exits(0);
     assert_eq!(

@@ -101,3 +101,16 @@ fn a_tiny_window_says_so_and_decides_nothing() {
     screen.resize(30, 6).sees("too small").press("tq").exits(1);
     assert_eq!(saved_decisions(&sandbox), 0);
 }
+
+#[test]
+fn a_full_disk_is_reported_and_loses_no_saved_work() {
+    let sandbox = three_conflicts();
+    sandbox.try_git(&["merge", "topic"]).exits(1);
+    Pty::tiebreak(&sandbox, &["resolve"]).sees("Result ·").press("tq").exits(1);
+    // No file can grow, and writing to one fails in place of ending the program.
+    let limited = ["-c", "trap '' XFSZ; ulimit -f 0; exec \"$0\" resolve", TIEBREAK];
+    let mut screen = Pty::spawn(&sandbox, "sh", &limited, (250, 40));
+    screen.sees("1 of 3 decided").press("t").sees("free some space").press("q");
+    assert!(screen.exits(2).sees("the review was not saved").is_restored());
+    assert_eq!(saved_decisions(&sandbox), 1);
+}

@@ -5,6 +5,7 @@ mod deciding;
 mod lifetime;
 mod looking;
 pub mod pty;
+mod random;
 mod rebase;
 mod service;
 mod stale;

@@ -156,6 +156,13 @@ impl Pty {
         self.until(&format!("{text:?}"), |this| this.text().contains(text))
     }
 
+    /// Waits for any output at all.
+    #[track_caller]
+    pub fn redraws(&mut self) -> &mut Self {
+        let before = self.output.len();
+        self.until("a frame", |this| this.output.len() > before)
+    }
+
     #[track_caller]
     pub fn loses(&mut self, text: &str) -> &mut Self {
         self.until(&format!("{text:?} to go"), |this| !this.text().contains(text))

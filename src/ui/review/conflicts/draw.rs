@@ -1,5 +1,7 @@
 //! Draws the Conflicts tab: the files, what each side did, and the result with its suggestions.
 
+use std::ops::Range;
+
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -20,10 +22,24 @@ pub const PROBLEMS: &str = "problems";
 
 /// The narrowest that a side is shown beside another.
 const SIDE_WIDTH: u16 = 46;
+const ROOMY_WIDTH: u16 = 140;
 const MOST_FOOTER_ROWS: usize = 5;
 
 /// A row under the result: pieces of text, each perhaps clickable.
 type FooterRow = Vec<(Line<'static>, Option<Action>)>;
+
+/// A conflict that is taller than its pane must not look as if it ended there.
+fn draw_hidden_counts(canvas: &mut Canvas, area: Rect, conflict: Range<usize>, visible: Range<usize>) {
+    let above = (conflict.start..conflict.end.min(visible.start)).len();
+    let below = (conflict.start.max(visible.end)..conflict.end).len();
+    for (arrow, hidden, row) in [("↑", above, area.rows().next()), ("↓", below, area.rows().next_back())]
+    {
+        if let Some(mut row) = row.filter(|_| hidden > 0) {
+            let style = Style::reset().patch(canvas.theme.selected);
+            canvas.put_right(&mut row, Span::styled(format!(" {arrow} {hidden} more "), style));
+        }
+    }
+}
 
 impl Conflicts {
     pub(super) fn draw_all(&mut self, desk: &Desk, canvas: &mut Canvas, mut area: Rect) {
@@ -34,7 +50,10 @@ impl Conflicts {
         if let Some(step) = file.step {
             draw_strip(desk, canvas, take_top(&mut area, 1), step);
         }
-        if let Some(inside) = sidebar(canvas, &mut area, self.focus == Part::Files) {
+        // A list of one is not worth wrapping the sides for.
+        let focused = self.focus == Part::Files;
+        let worth_listing = focused || desk.review.preview().files.len() > 1 || area.width >= ROOMY_WIDTH;
+        if worth_listing && let Some(inside) = sidebar(canvas, &mut area, focused) {
             self.draw_files(desk, canvas, inside);
         }
         let explanation = conflict.explanation.as_deref().unwrap_or_default();
@@ -159,6 +178,10 @@ impl Conflicts {
             match caret {
                 Some((row, byte)) => pane.goal = Some(Goal::Show(row, byte)),
                 None if self.recentre || pane.is_resized(area, canvas.wrap) => pane.goal = Some(rows.goal()),
+                // The line that was picked last joins the end.
+                None if part == Part::Result && self.is_picking() => {
+                    pane.goal = Some(Goal::Show(rows.core().end.saturating_sub(1), 0));
+                }
                 None => {}
             }
             let path =
@@ -171,6 +194,7 @@ impl Conflicts {
                 ..Showing::new(&rows, PANES[part as usize].1, &path)
             };
             pane.draw(canvas, area, showing);
+            draw_hidden_counts(canvas, area, rows.core(), pane.visible.clone());
         }
         self.panes[part as usize] = pane;
     }
