@@ -2,6 +2,7 @@
 
 mod documented;
 mod git;
+mod hosted;
 mod promises;
 mod service;
 

@@ -31,6 +31,10 @@ impl Request {
 
     /// Delivers it, now or at any later time, and returns the server's answer.
     pub fn forward(&self) -> Reply {
+        self.try_forward().unwrap()
+    }
+
+    pub fn try_forward(&self) -> std::io::Result<Reply> {
         let Self { method, target, body, .. } = self;
         let passed = self.headers.iter().filter(|(name, _)| name != "content-length" && name != "connection");
         let headers: String = passed.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
@@ -38,11 +42,11 @@ impl Request {
         let text = format!(
             "{method} {target} HTTP/1.1\r\n{headers}connection: close\r\ncontent-length: {length}\r\n\r\n{body}"
         );
-        let mut stream = TcpStream::connect(self.upstream).unwrap();
-        stream.write_all(text.as_bytes()).unwrap();
+        let mut stream = TcpStream::connect(self.upstream)?;
+        stream.write_all(text.as_bytes())?;
         let mut answer = Vec::new();
-        stream.read_to_end(&mut answer).unwrap();
-        Reply(answer)
+        stream.read_to_end(&mut answer)?;
+        Ok(Reply(answer))
     }
 
     fn read(stream: &TcpStream, upstream: SocketAddr) -> Option<Self> {
@@ -98,6 +102,7 @@ type Once = Box<dyn FnOnce(&Request) -> Reply + Send>;
 type Always = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 struct State {
+    address: SocketAddr,
     upstream: SocketAddr,
     is_write: fn(&Request) -> bool,
     seen: Vec<Request>,
@@ -120,23 +125,24 @@ impl Proxy {
 
     pub fn with_writes(upstream: SocketAddr, is_write: fn(&Request) -> bool) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
         let otherwise = Arc::new(Request::forward);
         let state = Arc::new(Mutex::new(State {
+            address,
             upstream,
             is_write,
             seen: Vec::new(),
             on_writes: VecDeque::new(),
             otherwise,
         }));
-        let shared = state.clone();
+        let shared = Arc::downgrade(&state);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let state = shared.clone();
+                let Some(state) = shared.upgrade() else { return };
                 thread::spawn(move || serve(stream, &state));
             }
         });
-        Self { url, state }
+        Self { url: format!("http://{address}"), state }
     }
 
     /// Handles the next write that no earlier call has claimed.
@@ -200,6 +206,13 @@ impl Proxy {
         client.wait().unwrap();
         drop(killed);
         request
+    }
+}
+
+impl Drop for State {
+    /// Wakes the listener, which then finds the state gone and frees its port.
+    fn drop(&mut self) {
+        let _ = TcpStream::connect(self.address);
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::proxy::{Proxy, Request};
+use crate::server::Database;
 use crate::support::{Run, Sandbox, TIEBREAK};
 
 pub const ADMIN: &str = "admin";
@@ -17,9 +18,10 @@ pub const REVIEWER: &str = "reviewer";
 
 pub struct Server {
     home: Sandbox,
-    receipts: bool,
+    pub receipts: bool,
     tokens: HashMap<&'static str, String>,
     process: Mutex<(Child, SocketAddr)>,
+    _database: Database,
 }
 
 fn launch(home: &Sandbox, receipts: bool) -> (Child, SocketAddr) {
@@ -32,11 +34,18 @@ fn launch(home: &Sandbox, receipts: bool) -> (Child, SocketAddr) {
 
 impl Server {
     pub fn start(receipts: bool) -> Arc<Self> {
-        let home = Sandbox::empty();
+        let (mut home, database) = (Sandbox::empty(), Database::new());
+        home.set_env("TIEBREAK_DATABASE", &database.location);
         let tokens = [(ADMIN, "admin"), (AUTHOR, "writer"), (REVIEWER, "writer")].map(|(user, role)| {
             (user, home.tiebreak(&["token", "create", user, "--role", role]).exits(0).stdout.trim().into())
         });
-        Arc::new(Self { process: Mutex::new(launch(&home, receipts)), home, receipts, tokens: tokens.into() })
+        Arc::new(Self {
+            process: Mutex::new(launch(&home, receipts)),
+            home,
+            receipts,
+            tokens: tokens.into(),
+            _database: database,
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -146,13 +155,17 @@ impl Team {
 
     /// `path` follows the agent's own.
     pub fn get(&self, user: &str, path: &str) -> Value {
-        self.server.call(user, "GET", &format!("/v1/agents/{}{path}", self.agent), &Value::Null)
+        self.call(user, "GET", path, Value::Null)
+    }
+
+    pub fn call(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
+        self.server.call(user, method, &format!("/v1/agents/{}{path}", self.agent), &body)
     }
 
     /// Must succeed.
     #[track_caller]
     pub fn write(&self, user: &str, method: &str, path: &str, body: Value) -> Value {
-        let answer = self.server.call(user, method, &format!("/v1/agents/{}{path}", self.agent), &body);
+        let answer = self.call(user, method, path, body);
         assert!(answer["error"].is_null(), "{method} {path}: {answer}");
         answer
     }
