@@ -18,7 +18,7 @@ impl Window {
             code::INVALID_REQUEST,
             "limit must be 1 to {MAX_PAGE_ITEMS}"
         );
-        Ok(Self { limit: limit as usize, cursor: paging.cursor })
+        Ok(Self { limit: limit as usize, cursor: paging.cursor.filter(|cursor| !cursor.is_empty()) })
     }
 
     /// How many rows to read: the extra one tells whether there is another page.

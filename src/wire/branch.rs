@@ -24,6 +24,7 @@ pub struct Agent {
 #[serde(deny_unknown_fields)]
 pub struct CreateAgent {
     pub transaction_id: Option<Uuid>,
+    #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     pub config: Config,
     pub message: Option<String>,
@@ -84,6 +85,7 @@ pub struct StandingQuery {
 #[serde(deny_unknown_fields)]
 pub struct CreateBranch {
     pub transaction_id: Option<Uuid>,
+    #[schema(min_length = 1, max_length = 200)]
     pub name: String,
     /// A branch or a version; `main` unless given.
     pub from: Option<String>,

@@ -1,5 +1,6 @@
 //! How the OpenAPI document describes the model's types, which know nothing of it.
 
+use serde::Serialize;
 use utoipa::ToSchema;
 
 /// `default` and `no_ff` make a version with two parents, `squash` makes one with a single parent,
@@ -13,23 +14,26 @@ pub enum MergeStyle {
     FfOnly,
 }
 
-#[derive(ToSchema)]
-#[schema(rename_all = "kebab-case")]
-pub enum Take {
+/// The answer to one conflict.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+pub enum Decision {
+    Side { id: String, take: TakeSide },
+    Text { id: String, take: TakeText, text: String },
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TakeSide {
     Ours,
     Theirs,
     Base,
     Both,
     BothReversed,
-    Text,
 }
 
-/// The answer to one conflict.
-#[derive(ToSchema)]
-pub struct Decision {
-    pub id: String,
-    pub take: Take,
-    /// Required when `take` is `text`.
-    #[schema(nullable = false)]
-    pub text: Option<String>,
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum TakeText {
+    Text,
 }

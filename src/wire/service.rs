@@ -105,7 +105,7 @@ pub struct Paging {
     /// 100 unless given.
     #[param(minimum = 1, maximum = 1000)]
     pub limit: Option<u32>,
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the page before; absent or empty for the first.
     pub cursor: Option<String>,
 }
 

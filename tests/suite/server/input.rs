@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use reqwest::Method;
 use serde_json::json;
 use tiebreak::merge::MAX_DEPTH;
-use tiebreak::wire::{MAX_BODY_BYTES, MAX_CONFIG_BYTES, MAX_MESSAGE_BYTES};
+use tiebreak::wire::{MAX_BODY_BYTES, MAX_CONFIG_BYTES, MAX_MESSAGE_BYTES, MAX_NAME_BYTES};
 
 use super::api::{Service, User};
 use super::roles::every_route;
@@ -29,6 +29,24 @@ fn the_frameworks_refusals_have_our_form() {
     {
         user.send(Method::POST, "branches", body.into()).fails(400, "invalid_request");
     }
+}
+
+#[test]
+fn an_empty_cursor_gives_the_first_page() {
+    let service = Service::new();
+    for list in ["branches", "branches/main/versions", "deployments", "proposals", "timeline"] {
+        assert_eq!(service.writer.get(&format!("{list}?cursor=")).ok(), service.writer.get(list).ok());
+    }
+}
+
+#[test]
+fn the_document_states_the_rules_for_a_new_name_and_for_typed_text() {
+    let schemas = &Service::new().writer.get("/v1/openapi.json").ok()["components"]["schemas"];
+    for body in ["CreateAgent", "CreateBranch"] {
+        let name = &schemas[body]["properties"]["name"];
+        assert_eq!([&name["minLength"], &name["maxLength"]], [1, MAX_NAME_BYTES]);
+    }
+    assert_eq!(schemas["Decision"]["oneOf"][1]["required"], json!(["id", "take", "text"]));
 }
 
 #[test]
