@@ -4,6 +4,7 @@
 //! followed by a look at the version that came after the bound tip.
 
 use futures_util::future::try_join_all;
+use futures_util::try_join;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -61,10 +62,11 @@ struct Successor {
 
 impl Commit {
     pub async fn send(&self, service: &ElevenLabs, observer: &Observer) -> Result<Landed> {
-        // The SDK promises that the tips are compared only when resolutions come with them.
-        self.check_tips(service, observer).await?;
         let is_merge = matches!(self.operation, Operation::Merge { .. });
-        let deployed = if is_merge { service.newest_deployment(observer).await.ok() } else { None };
+        let deployed =
+            async { Ok(if is_merge { service.newest_deployment(observer).await.ok() } else { None }) };
+        // The SDK does not say that the tips are compared when no resolutions come with them.
+        let ((), deployed) = try_join!(self.check_tips(service, observer), deployed)?;
         match service.exchange(&self.request, observer).await {
             Ok(answer) if answer.body.trim_ascii().is_empty() => {}
             Ok(answer) => _ = service.http.decode::<IgnoredAny>(&self.request, &answer)?,
@@ -166,7 +168,7 @@ impl Commit {
     fn landed(&self, Successor { version, mismatch, compared }: Successor) -> Landed {
         let branch = self.tips.first().map_or("", |tip| &tip.branch);
         let mut landed =
-            Landed { summary: format!("committed {} on {branch}", version.id), ..Landed::default() };
+            Landed { summary: format!("Committed {} on {branch}", version.id), ..Landed::default() };
         landed.fields.insert("as_previewed".into(), json!(compared.then_some(mismatch.is_none())));
         landed.notes.push(match mismatch {
             Some(mismatch) => {

@@ -245,7 +245,7 @@ impl Deploy {
 
     fn landed(&self, version: Option<String>, notes: Vec<String>) -> Landed {
         let mut landed =
-            Landed { version, summary: format!("deployed {}", self.shares), notes, ..Landed::default() };
+            Landed { version, summary: format!("Deployed {}", self.shares), notes, ..Landed::default() };
         if let Operation::Deploy { traffic } = &self.operation {
             landed.fields.insert("traffic".into(), json!(traffic));
         }

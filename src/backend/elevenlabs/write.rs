@@ -88,7 +88,7 @@ fn pick(branch: &Branch, like: &Map<String, Value>) -> Map<String, Value> {
 }
 
 fn created(name: &str, version: String) -> Landed {
-    Landed { version: Some(version), summary: format!("created the branch {name}"), ..Landed::default() }
+    Landed { version: Some(version), summary: format!("Created the branch {name}"), ..Landed::default() }
 }
 
 impl Write {
@@ -153,5 +153,5 @@ impl Write {
 }
 
 fn updated(branch: &Branch) -> Landed {
-    Landed { summary: format!("updated the branch {}", branch.name), ..Landed::default() }
+    Landed { summary: format!("Updated the branch {}", branch.name), ..Landed::default() }
 }

@@ -18,7 +18,7 @@ use super::write::{Publication, Write};
 use crate::backend::{Error, Intent, Observer, Plan, Resend, Result, unobserved};
 use crate::model::{
     Bound, Change, Choices, MergeStyle, Operation, Preview, Problem, RevertMode, Sides, Status, Version,
-    preview_hash,
+    preview_hash, short,
 };
 
 const MAX_MESSAGE_BYTES: usize = 16384;
@@ -139,7 +139,8 @@ impl Spiral {
             branch: Some(name.clone()),
             replace_draft: None,
         };
-        let sides = Sides { base: "the commit".into(), ours: name.clone(), theirs: "the revert".into() };
+        let base = short(&id.to_string()).to_string();
+        let sides = Sides { theirs: format!("before {base}"), ours: name.clone(), base };
         let mut preview = Preview::new(operation, String::new(), bound(&proposed.parents()), sides);
         preview.effects.push(format!("Publishes a commit on {name} that undoes {id}."));
         preview.effects.push("It lands at once: Spiral has no drafts.".into());

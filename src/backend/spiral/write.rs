@@ -128,7 +128,7 @@ impl Spiral {
     ) -> Landed {
         let mut landed = Landed {
             version: Some(commit.to_string()),
-            summary: format!("published {commit} on {}", publication.branch),
+            summary: format!("Published {commit} on {}", publication.branch),
             ..Landed::default()
         };
         match self.state(commit, observer).await {
@@ -150,7 +150,7 @@ impl Spiral {
 fn created(branch: &Branch) -> Landed {
     Landed {
         version: Some(branch.head_commit_id.to_string()),
-        summary: format!("created the branch {}", branch.name),
+        summary: format!("Created the branch {}", branch.name),
         ..Landed::default()
     }
 }

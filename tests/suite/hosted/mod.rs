@@ -2,4 +2,5 @@
 
 pub mod elevenlabs;
 pub mod host;
+mod screens;
 pub mod spiral;

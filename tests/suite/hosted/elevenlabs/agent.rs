@@ -90,7 +90,6 @@ pub fn node(kind: &str, y: u32) -> Value {
     let mut node = json!({"type": kind, "position": {"x": 0, "y": y}, "edge_order": []});
     if kind == "end" {
         node["outcome"] = "success".into();
-        node["return_when_nested"] = true.into();
     }
     node
 }

@@ -14,7 +14,7 @@ use crate::hosted::host::{Reply, StandIn, column};
 fn lists_are_read_to_their_end() {
     let user = diverged();
     user.host.with(|agent| {
-        ["a", "b", "c"].map(|name| agent.fork(name));
+        ["a", "b", "c"].into_iter().for_each(|name| agent.fork(name));
         (1..=5).for_each(|speed| agent.set("c", SPEED, speed));
     });
     let branches = user.run(&["branch", "list"]).exits(0).json();

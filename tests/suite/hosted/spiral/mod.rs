@@ -15,7 +15,9 @@ const MERGE: [&str; 2] = ["merge", "topic"];
 fn diverged() -> User<Catalog> {
     let mut catalog = Catalog::new();
     catalog.commit("main", "Start", |tree| {
-        ["sales/orders", "sales/orders/by_day", "sales/refunds", "stock", "users"].map(|path| tree.put(path));
+        for path in ["sales/orders", "sales/orders/by_day", "sales/refunds", "stock", "users"] {
+            tree.put(path);
+        }
     });
     catalog.fork("topic");
     catalog.commit("main", "Load users", |tree| tree.put("users"));
