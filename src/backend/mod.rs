@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 pub use capabilities::Capabilities;
@@ -91,8 +92,9 @@ pub trait Backend: Send + Sync {
         Err(Error::unsupported("showing a version"))
     }
 
-    /// The user has been handed this version to work on, so a new draft of `branch` starts from it.
-    async fn note_shown(&self, _branch: Option<&str>, _version: &str, _observer: &Observer) -> Result<()> {
+    /// The user has been handed this version to work on, so a new draft starts from it. `asked` is the
+    /// branch or the id that they named.
+    async fn note_shown(&self, _asked: Option<&str>, _version: &str, _observer: &Observer) -> Result<()> {
         Ok(())
     }
 
@@ -134,6 +136,21 @@ pub trait Backend: Send + Sync {
         _observer: &Observer,
     ) -> Result<Standing> {
         Err(Error::unsupported("comparing branches"))
+    }
+
+    /// [`Self::branches`], each with its [`Self::standing`].
+    async fn standings(
+        &self,
+        against: &str,
+        paging: &Paging,
+        observer: &Observer,
+    ) -> Result<Page<(Branch, Standing)>> {
+        const AT_ONCE: usize = 8;
+        let Page { items, next } = self.branches(paging, observer).await?;
+        let comparisons: Vec<_> =
+            items.iter().map(|branch| self.standing(&branch.name, Some(against), observer)).collect();
+        let standings: Vec<Standing> = stream::iter(comparisons).buffered(AT_ONCE).try_collect().await?;
+        Ok(Page { items: items.into_iter().zip(standings).collect(), next })
     }
 
     async fn agents(&self, _paging: &Paging, _observer: &Observer) -> Result<Page<Agent>> {

@@ -127,8 +127,8 @@ async fn show(
 ) -> Result<Answer, Failure> {
     let observer = progress();
     let VersionContent { version, config, changes } = backend.show(asked.or(branch), &observer).await?;
-    let branch = branch.or(asked.filter(|asked| !version.id.starts_with(asked)));
-    if let Err(error) = backend.note_shown(branch, &version.id, &observer).await {
+
+    if let Err(error) = backend.note_shown(branch.or(asked), &version.id, &observer).await {
         warn(&format!("{error}; pass --base {} when you save a draft made from this", short(&version.id)));
     }
     let Version { id, parents, message, author, time } = &version;

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
 use super::answer::{Answer, Failure, progress};
@@ -13,8 +12,6 @@ use super::write;
 use crate::backend::gather;
 use crate::model::{Branch, BranchUpdate, Command, Count, Standing, short};
 use crate::review::Session;
-
-const COMPARISONS_AT_ONCE: usize = 8;
 
 #[derive(Debug, Subcommand)]
 pub enum AgentCommand {
@@ -127,21 +124,23 @@ pub async fn branch(session: &Session, command: BranchCommand) -> Result<Answer,
 
 async fn list_branches(session: &Session, against: Option<&str>) -> Result<Answer, Failure> {
     let (backend, observer) = (&session.backend, &progress());
-    let branches =
-        gather(usize::MAX, |paging| async move { backend.branches(&paging, observer).await }).await?;
-    let compare = async |branch: &Branch| match against {
-        Some(_) => backend.standing(&branch.name, against, observer).await.map(Some),
-        None => Ok(None),
-    };
-    let standings: Vec<_> =
-        stream::iter(&branches).map(compare).buffered(COMPARISONS_AT_ONCE).try_collect().await?;
-    let width = branches.iter().map(|branch| branch.name.chars().count()).max().unwrap_or_default();
+    let branches = gather(usize::MAX, |paging| async move {
+        match against {
+            Some(against) => backend
+                .standings(against, &paging, observer)
+                .await
+                .map(|page| page.map(|(branch, it)| (branch, Some(it)))),
+            None => backend.branches(&paging, observer).await.map(|page| page.map(|branch| (branch, None))),
+        }
+    })
+    .await?;
+    let width = branches.iter().map(|(branch, _)| branch.name.chars().count()).max().unwrap_or_default();
     let (mut rows, mut lines) = (Vec::new(), Vec::new());
-    for (branch, standing) in branches.iter().zip(standings) {
+    for (branch, standing) in branches {
         let mut row = json!(branch);
         row["standing"] = json!(standing);
         rows.push(row);
-        lines.push(format!("{:width$}  {}", branch.name, about(branch, standing)));
+        lines.push(format!("{:width$}  {}", branch.name, about(&branch, standing)));
     }
     Ok(Answer::new(&json!({"branches": rows}), lines))
 }

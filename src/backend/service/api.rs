@@ -112,6 +112,11 @@ impl Api {
         self.service.identity.get_or_try_init(ask).await
     }
 
+    /// Asks who the caller is while `work` makes its own reads, which saves a round trip later.
+    pub async fn introducing<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        Ok(tokio::try_join!(work, self.identity())?.0)
+    }
+
     pub async fn agent_id(&self) -> Result<&String> {
         self.service.agent_id.get_or_try_init(|| async { Ok(self.get::<wire::Agent>(&[]).await?.id) }).await
     }

@@ -81,6 +81,11 @@ pub enum Seen {
 }
 
 impl Api {
+    /// As [`Self::introducing`], for work that is followed by recalling or remembering.
+    pub async fn remembering<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        Ok(tokio::try_join!(self.introducing(work), self.agent_id())?.0)
+    }
+
     /// The agent's id, unlike its name or the server's address, means the same agent for good.
     async fn key<'a>(&'a self, seen: Seen, branch: &'a str) -> Result<[&'a str; 4]> {
         let (identity, agent) = tokio::try_join!(self.identity(), self.agent_id())?;

@@ -72,7 +72,12 @@ impl Backend for Service {
     }
 
     async fn plan(&self, operation: &Operation, observer: &Observer) -> Result<Arc<dyn Plan>> {
-        plan::plan(&self.api(observer), operation).await
+        let api = self.api(observer);
+        let plan = Box::pin(plan::plan(&api, operation));
+        match operation {
+            Operation::Publish { .. } | Operation::Deploy { .. } => api.remembering(plan).await,
+            _ => api.introducing(plan).await,
+        }
     }
 
     async fn prepare(&self, id: Uuid, command: &Command, observer: &Observer) -> Result<Intent> {
@@ -104,8 +109,8 @@ impl Backend for Service {
         read::show(&self.api(observer), branch_or_default(version)).await
     }
 
-    async fn note_shown(&self, branch: Option<&str>, version: &str, observer: &Observer) -> Result<()> {
-        read::note_shown(&self.api(observer), branch, version).await
+    async fn note_shown(&self, asked: Option<&str>, version: &str, observer: &Observer) -> Result<()> {
+        read::note_shown(&self.api(observer), branch_or_default(asked), version).await
     }
 
     async fn diff(&self, from: &str, to: Option<&str>, observer: &Observer) -> Result<Vec<Change>> {
@@ -129,6 +134,15 @@ impl Backend for Service {
     async fn branches(&self, paging: &Paging, observer: &Observer) -> Result<Page<Branch>> {
         let api = self.api(observer);
         Ok(api.page(api.route(&["branches"])?, paging).await?.map(read::branch_of))
+    }
+
+    async fn standings(
+        &self,
+        against: &str,
+        paging: &Paging,
+        observer: &Observer,
+    ) -> Result<Page<(Branch, Standing)>> {
+        read::standings(&self.api(observer), against, paging).await
     }
 
     async fn standing(&self, branch: &str, against: Option<&str>, observer: &Observer) -> Result<Standing> {
@@ -158,7 +172,6 @@ impl Backend for Service {
     }
 
     async fn proposal(&self, id: &str, observer: &Observer) -> Result<ProposalContent> {
-        let api = self.api(observer);
-        read::proposal_content(&api, &api.proposal(id).await?).await
+        Ok(read::proposal(&self.api(observer), id).await?.1)
     }
 }

@@ -30,7 +30,7 @@ pub fn change(status: Status, before: Option<&Config>, after: Option<Bytes>) -> 
 }
 
 pub async fn show(api: &Api, version: &str) -> Result<VersionContent> {
-    let wire::Snapshot { version, config } = api.snapshot(version).await?;
+    let wire::Snapshot { version, config } = api.remembering(api.snapshot(version)).await?;
     let parent = match version.parents.first() {
         Some(parent) => Some(api.snapshot(parent).await?.config),
         None => None,
@@ -44,14 +44,9 @@ pub async fn show(api: &Api, version: &str) -> Result<VersionContent> {
 }
 
 /// A version that was asked for by its id counts for the branch that it was made on.
-pub async fn note_shown(api: &Api, branch: Option<&str>, version: &str) -> Result<()> {
-    let branch = match branch {
-        Some(branch) => branch.into(),
-        None if api.branch_state(wire::DEFAULT_BRANCH).await?.tip_version_id == version => {
-            wire::DEFAULT_BRANCH.into()
-        }
-        None => api.snapshot(version).await?.version.branch,
-    };
+pub async fn note_shown(api: &Api, asked: &str, version: &str) -> Result<()> {
+    let branch =
+        if version.starts_with(asked) { api.snapshot(version).await?.version.branch } else { asked.into() };
     api.remember(Seen::Version, &branch, version).await
 }
 
@@ -87,7 +82,7 @@ fn words(variant: impl Serialize) -> String {
 }
 
 pub async fn draft(api: &Api, branch: &str) -> Result<DraftContent> {
-    let wire::DraftContent { draft, config } = api.draft(branch).await?;
+    let wire::DraftContent { draft, config } = api.remembering(api.draft(branch)).await?;
     let base = api.snapshot(&draft.base_version_id).await?;
     // Forgetting this costs no more than a needless note when the draft is next replaced.
     let _ = api.remember(Seen::Draft, branch, &draft.draft_hash).await;
@@ -119,12 +114,20 @@ pub fn branch_of(branch: wire::Branch) -> Branch {
 }
 
 pub async fn standing(api: &Api, branch: &str, against: &str) -> Result<Standing> {
-    let request =
-        api.route(&["branches", branch])?.query(&wire::StandingQuery { against: Some(against.into()) });
-    let standing = api.read::<wire::Branch>(request).await?.standing;
-    let wire::Standing { ahead, behind, conflicts } =
-        standing.ok_or(Error::unsupported("comparing branches"))?;
-    Ok(Standing { ahead, behind, conflicts })
+    let query = wire::StandingQuery { against: Some(against.into()) };
+    standing_of(&api.read(api.route(&["branches", branch])?.query(&query)).await?)
+}
+
+pub async fn standings(api: &Api, against: &str, paging: &Paging) -> Result<Page<(Branch, Standing)>> {
+    let query = wire::StandingQuery { against: Some(against.into()) };
+    let page: Page<wire::Branch> = api.page(api.route(&["branches"])?.query(&query), paging).await?;
+    let standings = page.items.iter().map(standing_of).collect::<Result<Vec<_>>>()?;
+    Ok(Page { items: page.items.into_iter().map(branch_of).zip(standings).collect(), next: page.next })
+}
+
+fn standing_of(branch: &wire::Branch) -> Result<Standing> {
+    let standing = branch.standing.as_ref().ok_or(Error::unsupported("comparing branches"))?;
+    Ok(Standing { ahead: standing.ahead, behind: standing.behind, conflicts: standing.conflicts })
 }
 
 pub async fn agents(api: &Api, paging: &Paging) -> Result<Page<Agent>> {
@@ -166,17 +169,18 @@ pub fn proposal_of(proposal: wire::Proposal) -> Proposal {
     }
 }
 
-pub async fn proposal_content(api: &Api, detail: &wire::ProposalDetail) -> Result<ProposalContent> {
+pub async fn proposal(api: &Api, id: &str) -> Result<(wire::Proposal, ProposalContent)> {
+    let path = ["proposals", id, "comments"];
+    let (detail, comments) = tokio::try_join!(api.proposal(id), api.all::<wire::Comment>(&path))?;
     let wire::ProposalDetail { proposal, current, last_seen, reviews } = detail;
-    let path = ["proposals", &proposal.id, "comments"];
-    let (comments, document) = tokio::try_join!(api.all(&path), plan::document_of(&current.preview))?;
+    let document = plan::document_of(&current.preview).await?;
     let mut remarks: Vec<_> =
         comments.into_iter().map(comment_of).chain(reviews.iter().map(review_of)).collect();
     remarks.sort_by_key(|remark| (remark.revision, remark.time));
     let choices =
         current.resolution.choices().map_err(|error| Error::refused("bad_answer", error.to_string()))?;
     let config = current.result.bytes();
-    Ok(ProposalContent {
+    let content = ProposalContent {
         proposal: proposal_of(proposal.clone()),
         sides: plan::sides_of(&current.preview),
         files: plan::conflicted_files(&document),
@@ -185,7 +189,8 @@ pub async fn proposal_content(api: &Api, detail: &wire::ProposalDetail) -> Resul
         since_last_look: last_seen.as_ref().map(|seen| changes(Some(&seen.result), config.clone())),
         config,
         remarks,
-    })
+    };
+    Ok((proposal, content))
 }
 
 fn comment_of(comment: wire::Comment) -> Remark {

@@ -3,7 +3,7 @@
 use super::Scope;
 use super::graph::Ancestry;
 use super::versions::{Numbered, is_version_id};
-use crate::model::Count;
+use crate::model::{Count, short};
 use crate::server::error::{Error, Result, ensure};
 use crate::server::input;
 use crate::server::page::Window;
@@ -123,6 +123,7 @@ impl Scope<'_> {
         let mut branch = self.new_branch(name, &start.version.id);
         branch.description = input::text("description", description)?.unwrap_or_default();
         self.set_tip(&mut branch, &start).await?;
+        let from = if is_version_id(&from) { short(&from) } else { from.as_str() };
         let event = self.event(EventKind::BranchCreated, Some(&branch.name), format!("Branch from {from}"));
         self.log(Event { version_id: Some(start.version.id), ..event }).await?;
         Ok(branch)

@@ -1,6 +1,6 @@
 //! Versions and their configurations: finding, listing and adding them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::graph::Ancestry;
 use super::{Scope, new_id};
@@ -17,6 +17,13 @@ const SHORTEST_PREFIX: usize = 4;
 pub struct Numbered {
     pub number: i64,
     pub version: Version,
+}
+
+/// The records just below the version that a walk is at.
+#[derive(Default)]
+struct ReadAhead {
+    records: HashMap<i64, String>,
+    used: i64,
 }
 
 fn is_hex(text: &str) -> bool {
@@ -40,6 +47,20 @@ impl Scope<'_> {
         let version = self.select_versions(select, number.into()).await?.pop();
         version
             .ok_or_else(|| Error::internal(format_args!("version {number} of {} is missing", self.agent.id)))
+    }
+
+    /// Reads twice as many records as the walk used of the last read. So a run of neighbours takes few
+    /// queries, and versions that lie far apart waste little.
+    async fn version_ahead(&mut self, ahead: &mut ReadAhead, number: i64) -> Result<Version> {
+        if !ahead.records.contains_key(&number) {
+            let select =
+                "SELECT number, record FROM versions WHERE agent = $1 AND number <= $2 AND number >= $3";
+            let rows: Vec<(i64, String)> =
+                self.tx.rows(select, args![&self.agent.id, number, number - 2 * ahead.used]).await?;
+            *ahead = ReadAhead { records: rows.into_iter().collect(), used: 0 };
+        }
+        ahead.used += 1;
+        Ok(serde_json::from_str(ahead.records.get(&number).map_or("", String::as_str))?)
     }
 
     /// Takes a branch, an id or the start of an id, and also returns a spelling of it that will
@@ -115,11 +136,11 @@ impl Scope<'_> {
                 .collect::<Option<_>>()
                 .ok_or_else(bad_cursor)?,
         };
-        let mut items = Vec::new();
+        let (mut items, mut ahead) = (Vec::new(), ReadAhead::default());
         while items.len() < window.limit
             && let Some(number) = waiting.pop_last()
         {
-            let version = self.version(number).await?.version;
+            let version = self.version_ahead(&mut ahead, number).await?;
             let followed = if query.first_parent == Some(true) { 1 } else { version.parents.len() };
             waiting.extend(
                 self.node(number).await?.parents.into_iter().take(followed).filter(|&parent| parent != 0),

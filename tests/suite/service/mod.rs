@@ -5,6 +5,8 @@ mod connecting;
 mod drafts;
 mod faults;
 mod history;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod overwrites;
 mod policy;
 pub mod proxy;

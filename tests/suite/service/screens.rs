@@ -80,6 +80,6 @@ fn a_write_that_is_not_waited_for_stays_unknown_until_it_is_recovered() {
     let client = team.user_behind(AUTHOR, &proxy);
     let mut screen = Pty::tiebreak(&client, &["merge", "topic", "--deadline", "600"]);
     screen.sees("/retries").press("t").submit().until("the write", |_| landing.try_recv().is_ok());
-    screen.press(ESC).sees("unknown").press("q").exits(4);
+    screen.press(ESC).sees("not known whether this landed").press("q").exits(4);
     assert_eq!(ok(&client, "recover")["writes"][0]["version"], team.tip("main"));
 }

@@ -32,8 +32,8 @@ pub async fn plan(api: &Api, traffic: &Traffic) -> Result<Arc<dyn Plan>> {
         let message = format!("the shares sum to {sum}; name every branch that gets traffic, summing to 100");
         return Err(Error::refused(code::INVALID_DEPLOYMENT, message));
     }
-    let live: wire::Deployment = api.get(&["deployment"]).await?;
-    try_join_all(after.keys().map(|name| check_branch(api, name))).await?;
+    let checks = try_join_all(after.keys().map(|name| check_branch(api, name)));
+    let (live, _) = tokio::try_join!(api.get::<wire::Deployment>(&["deployment"]), checks)?;
     let (operation, bound) = (Operation::Deploy { traffic: after.clone() }, bound_of(&live));
     let hash = preview_hash(&operation, &bound).with(api.agent_id().await?).finish();
     let sides = Sides { base: "live".into(), ours: "live".into(), theirs: "proposed".into() };
@@ -86,7 +86,7 @@ impl Plan for Deploying {
 
     /// The server takes no revision, so the split is read once more just before it is replaced.
     async fn prepare(&self, id: Uuid, _: &Choices, _: Option<&str>, observer: &Observer) -> Result<Intent> {
-        let writer = Writer::new(self.service.api(observer), id).await?;
+        let writer = Writer { api: self.service.api(observer), id };
         let live: wire::Deployment = writer.api.get(&["deployment"]).await?;
         if bound_of(&live) != self.preview.bound {
             let message = format!(
@@ -96,6 +96,6 @@ impl Plan for Deploying {
             );
             return Err(Error::stale(&self.preview.operation, message));
         }
-        writer.deploy(live.number, self.traffic.clone(), self.reason.clone())
+        writer.deploy(live.number, self.traffic.clone(), self.reason.clone()).await
     }
 }

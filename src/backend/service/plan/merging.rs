@@ -101,14 +101,14 @@ impl Merging {
 
     pub async fn update(api: &Api, operation: &Operation, id: &str) -> Result<Arc<dyn Plan>> {
         // In this order, so that an update in between makes this one stale instead of being lost.
-        let detail = api.proposal(id).await?;
+        let (proposal, content) = read::proposal(api, id).await?;
         let answer = api.get(&["proposals", id, "update"]).await?;
         super::check(operation, &answer)?;
-        let purpose = Purpose::Update { id: id.into(), revision: detail.proposal.revision };
+        let purpose = Purpose::Update { id: id.into(), revision: proposal.revision };
         let mut plan = Self::new(api, operation.clone(), answer, purpose).await?;
         let preview = Arc::make_mut(&mut plan.preview);
-        preview.message = Some(detail.proposal.message.clone());
-        preview.proposal = Some(Arc::new(read::proposal_content(api, &detail).await?));
+        preview.message = Some(proposal.message);
+        preview.proposal = Some(Arc::new(content));
         Ok(Arc::new(plan))
     }
 
@@ -237,11 +237,11 @@ impl Plan for Merging {
             message: message.map(String::from),
             reason: self.reason.clone(),
         };
-        let writer = Writer::new(self.service.api(observer), id).await?;
+        let writer = Writer { api: self.service.api(observer), id };
         match &self.purpose {
             Purpose::Execute => writer.execute(decided).await,
             Purpose::Propose => writer.propose(decided).await,
-            Purpose::Update { id, revision } => writer.update_proposal(id, *revision, decided),
+            Purpose::Update { id, revision } => writer.update_proposal(id, *revision, decided).await,
         }
     }
 

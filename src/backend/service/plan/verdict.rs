@@ -24,7 +24,8 @@ struct Verdict {
 }
 
 pub async fn approve(api: &Api, operation: &Operation, id: &str) -> Result<Arc<dyn Plan>> {
-    let ((proposal, mut preview), identity) = tokio::try_join!(open(api, operation, id), api.identity())?;
+    let (proposal, mut preview) = open(api, operation, id).await?;
+    let identity = api.identity().await?;
     if proposal.contributors.contains(&identity.user) {
         let message =
             format!("you made, updated or wrote a version of proposal {id}; ask someone else to approve it");
@@ -57,22 +58,21 @@ pub async fn merge(api: &Api, operation: &Operation, id: &str) -> Result<Arc<dyn
 }
 
 async fn open(api: &Api, operation: &Operation, id: &str) -> Result<(wire::Proposal, Preview)> {
-    let detail = api.proposal(id).await?;
-    let content = read::proposal_content(api, &detail).await?;
-    if detail.proposal.state != ProposalState::Open {
+    let (proposal, content) = read::proposal(api, id).await?;
+    if proposal.state != ProposalState::Open {
         let message = format!(
             "proposal {id} is {}; tiebreak proposal list shows the open ones",
             content.proposal.status()
         );
         return Err(Error::refused(code::PROPOSAL_CLOSED, message));
     }
-    if detail.proposal.stale {
+    if proposal.stale {
         let message = format!(
             "a branch of proposal {id} has moved; its author brings it up to date with tiebreak proposal update {id}"
         );
         return Err(Error::stale(operation, message));
     }
-    let bound = bound_of(&detail.proposal);
+    let bound = bound_of(&proposal);
     let hash = preview_hash(operation, &bound).with(&content.config).finish();
     let preview = Preview {
         changes: content.changes.clone(),
@@ -80,7 +80,7 @@ async fn open(api: &Api, operation: &Operation, id: &str) -> Result<(wire::Propo
         proposal: Some(Arc::new(content.clone())),
         ..Preview::new(operation.clone(), hash, bound, content.sides)
     };
-    Ok((detail.proposal, preview))
+    Ok((proposal, preview))
 }
 
 /// The result hash covers the tips, the options and the decisions.
@@ -118,14 +118,14 @@ impl Plan for Verdict {
         message: Option<&str>,
         observer: &Observer,
     ) -> Result<Intent> {
-        let writer = Writer::new(self.service.api(observer), id).await?;
+        let writer = Writer { api: self.service.api(observer), id };
         let wire::Proposal { id, result_hash, .. } = &self.proposal;
         let message = message.filter(|message| !message.trim().is_empty()).map(String::from);
         match self.preview.operation {
             Operation::Proposal(ProposalStep::Approve { .. }) => {
-                writer.review(id, wire::Verdict::Approve, result_hash.clone(), message)
+                writer.review(id, wire::Verdict::Approve, result_hash.clone(), message).await
             }
-            _ => writer.merge_proposal(id, result_hash.clone(), message, self.reason.clone()),
+            _ => writer.merge_proposal(id, result_hash.clone(), message, self.reason.clone()).await,
         }
     }
 }

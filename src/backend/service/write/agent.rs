@@ -42,15 +42,16 @@ impl Writer {
         }
         let expected = Expected::Agent(NewAgent { name: name.clone(), config_hash: config.hash() });
         let summary = format!("create the agent {name}");
-        let body = wire::CreateAgent { transaction_id: self.transaction_id, name, config, message };
-        self.finish(summary, Request::new(Method::Post, &["v1", "agents"]).json(&body)?, expected)
+        let body = wire::CreateAgent { transaction_id: Some(self.id), name, config, message };
+        self.finish(summary, Request::new(Method::Post, &["v1", "agents"]).json(&body)?, expected).await
     }
 
     pub(super) async fn delete_agent(self, name: String) -> Result<Intent> {
         let id = agent(&self.api, &name).await?.id;
-        let query = wire::PlainWrite { transaction_id: self.transaction_id };
+        let query = wire::PlainWrite { transaction_id: Some(self.id) };
         let request = Request::new(Method::Delete, &["v1", "agents", &name]).query(&query);
         self.finish(format!("delete the agent {name}"), request, Expected::NoAgent(NoAgent { name, id }))
+            .await
     }
 }
 

@@ -37,21 +37,24 @@ impl Writer {
         from: Option<String>,
         description: Option<String>,
     ) -> Result<Intent> {
+        let (existing, start) =
+            tokio::join!(self.api.branch(&name), self.api.snapshot(branch_or_default(from.as_deref())));
         // Otherwise a look-up could take the existing branch for the new one.
-        if unless(code::BRANCH_NOT_FOUND, self.api.branch(&name).await)?.is_some() {
+        if unless(code::BRANCH_NOT_FOUND, existing)?.is_some() {
             return Err(Error::refused(
                 code::ALREADY_EXISTS,
                 format!("the branch {name} exists; choose another name"),
             ));
         }
-        let start = self.api.snapshot(branch_or_default(from.as_deref())).await?.version.id;
+        let start = start?.version.id;
         let request = self.api.request(Method::Post, &["branches"])?.json(&wire::CreateBranch {
-            transaction_id: self.transaction_id,
+            transaction_id: Some(self.id),
             name: name.clone(),
             from: Some(start.clone()),
             description,
         })?;
         self.finish(format!("create the branch {name}"), request, Expected::Branch(NewBranch { name, start }))
+            .await
     }
 
     pub(super) async fn update_branch(self, name: String, update: BranchUpdate) -> Result<Intent> {
@@ -60,16 +63,11 @@ impl Writer {
         after.retain(|_, value| !value.is_null());
         after.extend(metadata.iter().map(|(key, value)| (metadata_name(key), json!(value))));
         let before = pick(&self.api.branch(&name).await?, &after);
-        let body = wire::UpdateBranch {
-            transaction_id: self.transaction_id,
-            description,
-            metadata,
-            archived,
-            approvals,
-        };
+        let body =
+            wire::UpdateBranch { transaction_id: Some(self.id), description, metadata, archived, approvals };
         let request = self.api.request(Method::Patch, &["branches", &name])?.json(&body)?;
         let summary = format!("set {} on the branch {name}", spell(&after));
-        self.finish(summary, request, Expected::BranchSettings(NewSettings { name, before, after }))
+        self.finish(summary, request, Expected::BranchSettings(NewSettings { name, before, after })).await
     }
 }
 

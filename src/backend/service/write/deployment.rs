@@ -18,11 +18,11 @@ pub struct NewDeployment {
 }
 
 impl Writer {
-    pub fn deploy(self, before: i64, traffic: Traffic, reason: Option<String>) -> Result<Intent> {
-        let body = wire::Deploy { transaction_id: self.transaction_id, traffic: traffic.clone(), reason };
+    pub async fn deploy(self, before: i64, traffic: Traffic, reason: Option<String>) -> Result<Intent> {
+        let body = wire::Deploy { transaction_id: Some(self.id), traffic: traffic.clone(), reason };
         let request = self.api.request(Method::Put, &["deployment"])?.json(&body)?;
         let summary = format!("deploy {}", shares(&traffic).join(" "));
-        self.finish(summary, request, Expected::Deployment(NewDeployment { before, traffic }))
+        self.finish(summary, request, Expected::Deployment(NewDeployment { before, traffic })).await
     }
 }
 

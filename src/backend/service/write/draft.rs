@@ -57,20 +57,18 @@ impl Writer {
         base: Option<String>,
     ) -> Result<Intent> {
         let api = &self.api;
-        let existing = unless(code::DRAFT_NOT_FOUND, api.draft(branch).await)?;
-        let named = match &base {
-            Some(base) => Some(api.snapshot(base).await?.version.id),
-            None => None,
+        let existing = async { unless(code::DRAFT_NOT_FOUND, api.draft(branch).await) };
+        let named = async {
+            let Some(base) = &base else { return Ok(None) };
+            api.snapshot(base).await.map(|snapshot| Some(snapshot.version.id))
         };
-        let (tip, base) = match (&existing, named.clone()) {
-            (Some(wire::DraftContent { draft, .. }), _) => {
-                (draft.tip_version_id.clone(), draft.base_version_id.clone())
-            }
-            (None, named) => {
-                let tip = api.branch_state(branch).await?.tip_version_id;
-                let base = if named.is_some() { named } else { api.recall(Seen::Version, branch).await? };
-                (tip.clone(), base.unwrap_or(tip))
-            }
+        let (existing, named, state) =
+            tokio::try_join!(existing, named, api.remembering(api.branch_state(branch)))?;
+        let tip = state.tip_version_id;
+        let base = match (&existing, &named) {
+            (Some(existing), _) => existing.draft.base_version_id.clone(),
+            (None, Some(named)) => named.clone(),
+            (None, None) => api.recall(Seen::Version, branch).await?.unwrap_or_else(|| tip.clone()),
         };
         let before = existing.as_ref().map(|existing| existing.draft.draft_hash.clone());
         let how = How::Save {
@@ -79,28 +77,25 @@ impl Writer {
         };
         let replaced = existing.map(|existing| existing.config.text().into());
         let config_hash = config.hash();
-        let body = wire::SaveDraft {
-            transaction_id: self.transaction_id,
-            config,
-            base_version_id: Some(base.clone()),
-        };
+        let body =
+            wire::SaveDraft { transaction_id: Some(self.id), config, base_version_id: Some(base.clone()) };
         let request = api.request(Method::Put, &["branches", branch, "draft"])?.json(&body)?;
         let expected = NewDraft { how, branch: branch.into(), tip, base, config_hash, before, replaced };
-        self.finish(format!("save the draft of {branch}"), request, Expected::Draft(expected))
+        self.finish(format!("save the draft of {branch}"), request, Expected::Draft(expected)).await
     }
 
-    pub(super) fn reconcile(self, branch: &str, decided: Decided) -> Result<Intent> {
+    pub(super) async fn reconcile(self, branch: &str, decided: Decided<'_>) -> Result<Intent> {
         let expected = NewDraft::on_tip(How::Reconcile, branch, &decided);
         let request =
             self.api.request(Method::Post, &["branches", branch, "reconcile"])?.json(&wire::Reconcile {
-                transaction_id: self.transaction_id,
+                transaction_id: Some(self.id),
                 base_version_id: decided.bound("base_version_id"),
                 tip_version_id: decided.bound("tip_version_id"),
                 draft_hash: decided.bound("draft_hash"),
                 preview_hash: decided.preview.preview_hash.clone(),
                 resolution: decided.resolution,
             })?;
-        self.finish(format!("reconcile the draft of {branch}"), request, Expected::Draft(expected))
+        self.finish(format!("reconcile the draft of {branch}"), request, Expected::Draft(expected)).await
     }
 
     pub(super) async fn revert(
@@ -117,7 +112,7 @@ impl Writer {
         }
         let request =
             self.api.request(Method::Post, &["branches", branch, "revert"])?.json(&wire::Revert {
-                transaction_id: self.transaction_id,
+                transaction_id: Some(self.id),
                 mode,
                 version: version.into(),
                 expected_tip_version_id: expected.tip.clone(),
@@ -129,18 +124,19 @@ impl Writer {
             request,
             Expected::Draft(expected),
         )
+        .await
     }
 
     pub(super) async fn discard_draft(self, branch: &str) -> Result<Intent> {
         let wire::DraftContent { draft, config } = self.api.draft(branch).await?;
         let query = wire::DiscardDraft {
-            transaction_id: self.transaction_id,
+            transaction_id: Some(self.id),
             expected_draft_hash: Some(draft.draft_hash.clone()),
         };
         let request = self.api.request(Method::Delete, &["branches", branch, "draft"])?.query(&query);
         let expected =
             NoDraft { branch: branch.into(), before: draft.draft_hash, replaced: config.text().into() };
-        self.finish(format!("discard the draft of {branch}"), request, Expected::NoDraft(expected))
+        self.finish(format!("discard the draft of {branch}"), request, Expected::NoDraft(expected)).await
     }
 }
 

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::api::{Api, branch_or_default, unless};
+use super::api::{Api, Identity, branch_or_default, unless};
 use crate::backend::http::{Request, Response};
 use crate::backend::{Attempt, Error, Intent, Landed, Outcome, Resend, Result, Verdict};
 use crate::merge;
@@ -121,44 +121,40 @@ impl Decided<'_> {
 /// Builds one intent.
 pub struct Writer {
     pub api: Api,
-    id: Uuid,
-    user: String,
-    /// The intent's id, if the server has a use for it.
-    transaction_id: Option<Uuid>,
+    /// Also the transaction id, which a server without receipts ignores.
+    pub id: Uuid,
 }
 
 impl Writer {
-    pub async fn new(api: Api, id: Uuid) -> Result<Self> {
-        let identity = api.identity().await?.clone();
-        Ok(Self { api, id, user: identity.user, transaction_id: identity.receipts.then_some(id) })
-    }
-
     pub async fn execute(self, decided: Decided<'_>) -> Result<Intent> {
         match &decided.preview.action {
-            Action::Merge { source, target, style } => self.merge(source, target, *style, decided),
-            Action::Rebase { source, target } => self.rebase(source, target, decided),
-            Action::Publish { branch } => self.publish(branch, decided),
-            Action::Reconcile { branch } => self.reconcile(branch, decided),
+            Action::Merge { source, target, style } => self.merge(source, target, *style, decided).await,
+            Action::Rebase { source, target } => self.rebase(source, target, decided).await,
+            Action::Publish { branch } => self.publish(branch, decided).await,
+            Action::Reconcile { branch } => self.reconcile(branch, decided).await,
             Action::Revert { branch, mode, version } => self.revert(branch, *mode, version, decided).await,
         }
     }
 
-    fn finish(self, summary: String, request: Request, expected: Expected) -> Result<Intent> {
+    async fn finish(self, summary: String, request: Request, expected: Expected) -> Result<Intent> {
         // A server that hangs up on a huge body would leave the outcome unknown for no reason.
         if request.body.as_ref().is_some_and(|body| body.len() > wire::MAX_BODY_BYTES) {
             let message =
                 format!("the request is larger than {} MB; make it smaller", wire::MAX_BODY_BYTES >> 20);
             return Err(Error::refused(code::TOO_LARGE, message));
         }
-        let receipt = self.transaction_id.is_some();
+        let Identity { user, receipts: receipt } = self.api.identity().await?.clone();
         let resend = if receipt || expected.get().spends_its_binding() { Resend::Safe } else { Resend::Ask };
         let request = if receipt { request.deduplicated() } else { request };
-        Intent::new(self.id, summary, resend, &Write { request, user: self.user, receipt, expected })
+        Intent::new(self.id, summary, resend, &Write { request, user, receipt, expected })
     }
 }
 
 pub async fn prepare(api: Api, id: Uuid, command: &Command) -> Result<Intent> {
-    let writer = Writer::new(api, id).await?;
+    api.introducing(build(Writer { api: api.clone(), id }, command)).await
+}
+
+async fn build(writer: Writer, command: &Command) -> Result<Intent> {
     match command.clone() {
         Command::CreateAgent { name, config, message } => {
             writer.create_agent(name, config_of(&config)?, message).await
@@ -180,7 +176,7 @@ pub async fn prepare(api: Api, id: Uuid, command: &Command) -> Result<Intent> {
                 Some(hash) => hash,
                 None => writer.api.proposal(&proposal).await?.proposal.result_hash,
             };
-            writer.review(&proposal, wire::Verdict::RequestChanges, result_hash, message)
+            writer.review(&proposal, wire::Verdict::RequestChanges, result_hash, message).await
         }
         Command::CloseProposal { proposal } => writer.close_proposal(proposal).await,
     }

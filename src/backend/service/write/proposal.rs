@@ -67,16 +67,16 @@ impl Writer {
         let expected = Expected::Proposal(NewProposal { after, content: Content::of(&decided) });
         let action = &decided.preview.action;
         let request = self.api.request(Method::Post, &["proposals"])?.json(&wire::CreateProposal {
-            transaction_id: self.transaction_id,
+            transaction_id: Some(self.id),
             action: action.clone(),
             preview_hash: decided.preview.preview_hash.clone(),
             resolution: decided.resolution,
             message: decided.message,
         })?;
-        self.finish(format!("open a proposal for {}", action.written_branch()), request, expected)
+        self.finish(format!("open a proposal for {}", action.written_branch()), request, expected).await
     }
 
-    pub fn update_proposal(self, id: &str, after: u32, decided: Decided) -> Result<Intent> {
+    pub async fn update_proposal(self, id: &str, after: u32, decided: Decided<'_>) -> Result<Intent> {
         let expected = NewRevision {
             id: id.into(),
             after,
@@ -85,16 +85,16 @@ impl Writer {
         };
         let request =
             self.api.request(Method::Post, &["proposals", id, "update"])?.json(&wire::UpdateProposal {
-                transaction_id: self.transaction_id,
+                transaction_id: Some(self.id),
                 preview_hash: decided.preview.preview_hash.clone(),
                 expected_revision: Some(after),
                 resolution: decided.resolution,
                 message: decided.message,
             })?;
-        self.finish(format!("update proposal {id}"), request, Expected::Revision(expected))
+        self.finish(format!("update proposal {id}"), request, Expected::Revision(expected)).await
     }
 
-    pub fn merge_proposal(
+    pub async fn merge_proposal(
         self,
         id: &str,
         result_hash: String,
@@ -102,9 +102,9 @@ impl Writer {
         reason: Option<String>,
     ) -> Result<Intent> {
         let expected = Expected::ProposalMerged(Merged { id: id.into(), result_hash: result_hash.clone() });
-        let body = wire::MergeProposal { transaction_id: self.transaction_id, result_hash, message, reason };
+        let body = wire::MergeProposal { transaction_id: Some(self.id), result_hash, message, reason };
         let request = self.api.request(Method::Post, &["proposals", id, "merge"])?.json(&body)?;
-        self.finish(format!("merge proposal {id}"), request, expected)
+        self.finish(format!("merge proposal {id}"), request, expected).await
     }
 
     pub(super) async fn close_proposal(self, id: String) -> Result<Intent> {
@@ -113,9 +113,9 @@ impl Writer {
         if proposal.state != ProposalState::Open {
             return Err(Error::refused(code::PROPOSAL_CLOSED, format!("{} already", standing(proposal))));
         }
-        let body = wire::PlainWrite { transaction_id: self.transaction_id };
+        let body = wire::PlainWrite { transaction_id: Some(self.id) };
         let request = self.api.request(Method::Post, &["proposals", &id, "close"])?.json(&body)?;
-        self.finish(format!("close proposal {id}"), request, Expected::ProposalClosed(Closed { id }))
+        self.finish(format!("close proposal {id}"), request, Expected::ProposalClosed(Closed { id })).await
     }
 }
 

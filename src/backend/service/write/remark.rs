@@ -27,7 +27,7 @@ pub struct NewComment {
 }
 
 impl Writer {
-    pub fn review(
+    pub async fn review(
         self,
         id: &str,
         verdict: wire::Verdict,
@@ -38,10 +38,10 @@ impl Writer {
         let message = message.filter(|message| !message.trim().is_empty());
         let expected =
             NewReview { id: id.into(), verdict, result_hash: result_hash.clone(), message: message.clone() };
-        let body = wire::CreateReview { transaction_id: self.transaction_id, verdict, result_hash, message };
+        let body = wire::CreateReview { transaction_id: Some(self.id), verdict, result_hash, message };
         let request = self.api.request(Method::Post, &["proposals", id, "reviews"])?.json(&body)?;
         let verb = if verdict == wire::Verdict::Approve { "approve" } else { "request changes to" };
-        self.finish(format!("{verb} proposal {id}"), request, Expected::Review(expected))
+        self.finish(format!("{verb} proposal {id}"), request, Expected::Review(expected)).await
     }
 
     pub(super) async fn comment(
@@ -55,13 +55,14 @@ impl Writer {
         let after = self.api.all::<wire::Comment>(&path).await?.last().map_or(0, |comment| comment.number);
         let anchor = wire::Anchor { field: anchor.field, line: anchor.line, conflict_id: anchor.conflict };
         let body =
-            wire::CreateComment { transaction_id: self.transaction_id, text: text.clone(), anchor, revision };
+            wire::CreateComment { transaction_id: Some(self.id), text: text.clone(), anchor, revision };
         let request = self.api.request(Method::Post, &path)?.json(&body)?;
         self.finish(
             format!("comment on proposal {id}"),
             request,
             Expected::Comment(NewComment { id, after, text }),
         )
+        .await
     }
 }
 

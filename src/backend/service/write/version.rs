@@ -36,16 +36,16 @@ impl NewVersion {
 }
 
 impl Writer {
-    pub(super) fn merge(
+    pub(super) async fn merge(
         self,
         source: &str,
         target: &str,
         style: MergeStyle,
-        decided: Decided,
+        decided: Decided<'_>,
     ) -> Result<Intent> {
         let expected = NewVersion::expected(&decided, "target_tip", Some("source_tip"));
         let request = self.api.request(Method::Post, &["merge"])?.json(&wire::Merge {
-            transaction_id: self.transaction_id,
+            transaction_id: Some(self.id),
             source: source.into(),
             target: target.into(),
             style,
@@ -56,13 +56,13 @@ impl Writer {
             message: decided.message,
             reason: decided.reason,
         })?;
-        self.finish(format!("merge {source} into {target}"), request, expected)
+        self.finish(format!("merge {source} into {target}"), request, expected).await
     }
 
-    pub(super) fn rebase(self, source: &str, target: &str, decided: Decided) -> Result<Intent> {
+    pub(super) async fn rebase(self, source: &str, target: &str, decided: Decided<'_>) -> Result<Intent> {
         let expected = NewVersion::expected(&decided, "source_tip", Some("target_tip"));
         let request = self.api.request(Method::Post, &["rebase"])?.json(&wire::Rebase {
-            transaction_id: self.transaction_id,
+            transaction_id: Some(self.id),
             source: source.into(),
             target: target.into(),
             source_tip: decided.bound("source_tip"),
@@ -72,21 +72,21 @@ impl Writer {
             message: decided.message,
             reason: decided.reason,
         })?;
-        self.finish(format!("rebase {source} on {target}"), request, expected)
+        self.finish(format!("rebase {source} on {target}"), request, expected).await
     }
 
-    pub(super) fn publish(self, branch: &str, decided: Decided) -> Result<Intent> {
+    pub(super) async fn publish(self, branch: &str, decided: Decided<'_>) -> Result<Intent> {
         let expected = NewVersion::expected(&decided, "tip_version_id", None);
         let request =
             self.api.request(Method::Post, &["branches", branch, "publish"])?.json(&wire::Publish {
-                transaction_id: self.transaction_id,
+                transaction_id: Some(self.id),
                 expected_tip_version_id: decided.bound("tip_version_id"),
                 expected_draft_hash: decided.bound("draft_hash"),
                 resolution: decided.resolution,
                 message: decided.message,
                 reason: decided.reason,
             })?;
-        self.finish(format!("publish the draft of {branch}"), request, expected)
+        self.finish(format!("publish the draft of {branch}"), request, expected).await
     }
 }
 
