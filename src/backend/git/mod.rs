@@ -16,6 +16,8 @@ mod landing;
 mod merge;
 mod objects;
 mod oid;
+#[cfg(test)]
+mod parser_tests;
 mod plan;
 mod private_head;
 mod rebase;
