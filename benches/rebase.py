@@ -88,7 +88,7 @@ def main() -> None:
     parser.add_argument("--commits", type=int, nargs="+", default=[200, 2_000])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument(
-        "--overlap", type=float, nargs="+", default=[0.1], help="share of commits in files that upstream changed too"
+        "--overlap", type=float, nargs="+", default=[0.1, 1], help="share of commits in files that upstream changed too"
     )
     args = parser.parse_args()
     print("| Commits | In files that upstream changed | `git rebase` | tiebreak | Ratio |\n|---|---|---|---|---|")

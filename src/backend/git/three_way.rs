@@ -117,7 +117,7 @@ impl Merged {
 
     /// Git is asked only if both sides changed the same entry.
     pub fn of_trees(repo: &Repo, [base, ours, theirs]: [Oid; 3], sides: &Sides) -> Result<Self> {
-        if let Some(tree) = repo.merge_apart(base, ours, theirs)? {
+        if let Some(tree) = repo.merge_apart([base, ours, theirs])? {
             return Ok(Self::clean(tree));
         }
         let attributes = AttributeTree::new(repo, ours)?;

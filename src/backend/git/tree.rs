@@ -22,6 +22,9 @@ type Tree = BTreeMap<Bytes, Entry>;
 /// What each path becomes. A file replaces whatever is there, even a directory.
 pub type Edits = BTreeMap<FilePath, Option<Entry>>;
 
+/// From a path, and its base, ours and theirs, to the merged file.
+type MergeFile<'a> = dyn FnMut(FilePath, [Entry; 3]) -> Result<Option<Entry>> + 'a;
+
 #[derive(Default)]
 pub struct TreeCache {
     trees: HashMap<Oid, Arc<Tree>>,
@@ -166,25 +169,50 @@ impl Repo {
     /// The merge of three trees if no entry, short of a directory that all three have, was changed
     /// by both sides. That is git's result too: a rename of a file or a directory matters only
     /// when the other side also touched its old or new name, and then this gives up.
-    pub fn merge_apart(&self, base: Oid, ours: Oid, theirs: Oid) -> Result<Option<Oid>> {
+    pub fn merge_apart(&self, trees: [Oid; 3]) -> Result<Option<Oid>> {
+        self.merge_by_file(trees, &mut |_, _| Ok(None))
+    }
+
+    /// The same, but `merge_file` may settle a regular file that all three have.
+    pub fn merge_by_file(
+        &self,
+        [base, ours, theirs]: [Oid; 3],
+        merge_file: &mut MergeFile,
+    ) -> Result<Option<Oid>> {
         if base == ours || base == theirs {
             return Ok(Some(if base == ours { theirs } else { ours }));
         }
-        self.merged_apart([base, ours, theirs], 0)?.map(|tree| self.write_tree(tree)).transpose()
+        let merged = self.merged_by_file([base, ours, theirs], &[], merge_file)?;
+        merged.map(|tree| self.write_tree(tree)).transpose()
     }
 
-    fn merged_apart(&self, ids: [Oid; 3], depth: usize) -> Result<Option<Tree>> {
+    /// `dir` has the names that lead to these trees.
+    fn merged_by_file(
+        &self,
+        ids: [Oid; 3],
+        dir: &[&Bytes],
+        merge_file: &mut MergeFile,
+    ) -> Result<Option<Tree>> {
         let [base, ours, theirs] = ids.map(|id| self.read_tree(id));
         let (base, ours, theirs) = (base?, ours?, theirs?);
         let mut merged = Tree::clone(&ours);
         for name in differing(&base, &theirs) {
             let entries = [&base, &ours, &theirs].map(|tree| tree.get(name).copied());
-            let entry = match entries.map(|entry| entry?.tree()) {
-                _ if entries[0] == entries[1] => entries[2],
-                [Some(base), Some(ours), Some(theirs)] if depth < MAX_DEPTH => {
-                    match self.merged_apart([base, ours, theirs], depth + 1)? {
+            let path = || [dir, &[name]].concat();
+            let entry = match (entries, entries.map(|entry| entry?.tree())) {
+                ([base, ours, theirs], _) if base == ours => theirs,
+                (_, [Some(base), Some(ours), Some(theirs)]) if dir.len() < MAX_DEPTH => {
+                    match self.merged_by_file([base, ours, theirs], &path(), merge_file)? {
                         Some(tree) => self.write_subtree(tree)?,
                         None => return Ok(None),
+                    }
+                }
+                ([Some(base), Some(ours), Some(theirs)], _)
+                    if [base, ours, theirs].iter().all(|entry| entry.mode.is_file()) =>
+                {
+                    match merge_file(Text(bstr::join("/", path()).into()), [base, ours, theirs])? {
+                        None => return Ok(None),
+                        merged => merged,
                     }
                 }
                 _ => return Ok(None),

@@ -120,6 +120,42 @@ fn a_commit_is_merged_under_the_attributes_of_those_before_it() {
     assert!(repo.text("f").ends_with("9\nmain\ntopic\n"));
 }
 
+/// The series is merged in runs, each of which ends where git would do anything but merge lines.
+#[test]
+fn edits_to_the_files_that_upstream_edited_go_as_in_git() {
+    let start = Sandbox::of(
+        r#"mkdir d; seq 40 | tee d/a d/b; echo '{"x": 1, "y": 1}' > c.json"#,
+        r#"seq 0 40 | tee d/a d/b; chmod +x d/a; echo '{"x": 2, "y": 1}' > c.json"#,
+        "echo 41 >> d/a",
+    );
+    start.sh("git switch -q topic; mkdir .git/info
+        for n in 1 2 3 4 5 6; do echo $n >> d/a; [ $n != 4 ] || echo $n >> d/b; git commit -qam $n; done
+        git config merge.shout.driver 'echo LOUD >> %A'");
+    let cases = [
+        (":", 0),
+        ("echo '/d/b merge=shout' > .git/info/attributes", 0),
+        ("echo '* merge=shout' > .git/info/attributes; echo 'd/* merge=text' >> .git/info/attributes", 0),
+        ("git config merge.default shout", 0),
+        ("echo 'd/b -merge' > .git/info/attributes", 1),
+        (r#"echo '{"x": 1, "y": 2}' > c.json; git commit -qam Field"#, 1),
+    ];
+    for (set_up, code) in cases {
+        let ours = start.fork();
+        ours.sh(set_up);
+        let gits = ours.fork();
+        gits.try_git(&["rebase", "main"]).exits(code);
+        let preview = ours.preview(REBASE);
+        if code == 0 {
+            ours.yes(REBASE).exits(0);
+            assert_eq!(series(&ours), series(&gits), "{set_up}");
+        } else if let Some(step) = states(&preview).iter().position(|state| *state == "conflicted") {
+            assert_eq!(preview["commits"][step]["id"], gits.rev("REBASE_HEAD"), "{set_up}");
+        } else {
+            panic!("{set_up}: {preview:#}");
+        }
+    }
+}
+
 fn conflicting_twice() -> Sandbox {
     let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
     repo.sh(

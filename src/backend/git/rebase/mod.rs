@@ -1,5 +1,6 @@
 //! `tiebreak rebase`: the whole series is replayed as trees, and commits are written only to land.
 
+mod guess;
 mod replay;
 mod series;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::guess::{self, Applied};
 use super::series::Series;
 use crate::backend::git::attributes::AttributeTree;
 use crate::backend::git::history::Commit;
@@ -14,6 +15,7 @@ use crate::backend::{Error, Observer, Result};
 use crate::model::{Choices, StepState};
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
+const LONGEST_RUN: usize = 256;
 
 pub struct Replayed {
     pub state: StepState,
@@ -37,10 +39,10 @@ impl Replayed {
 }
 
 pub fn replay(repo: &Repo, series: &Series, choices: &Choices, observer: &Observer) -> Result<Vec<Replayed>> {
-    let decisions = Choices { decisions: choices.decisions.clone(), ..Choices::default() };
-    let mut replayer = Replayer { repo, series, decisions, attributes: None };
+    let choices = Choices { edits: Default::default(), ..choices.clone() };
+    let mut replayer = Replayer { repo, series, choices, attributes: None, run: 2 };
     let (mut steps, mut tree, mut reported) = (Vec::new(), series.onto_tree, Instant::now());
-    for (index, commit) in series.commits.iter().enumerate() {
+    for index in 0..series.commits.len() {
         if observer.cancelled() {
             return Err(Error::refused("cancelled", "the replay was cancelled"));
         }
@@ -48,7 +50,7 @@ pub fn replay(repo: &Repo, series: &Series, choices: &Choices, observer: &Observ
             observer.note(format!("replaying commit {} of {}", index + 1, series.commits.len()));
             reported = Instant::now();
         }
-        let step = replayer.step(commit, tree, choices)?;
+        let step = replayer.step(index, tree)?;
         let after = step.after;
         steps.push(step);
         let Some(after) = after else { break };
@@ -61,27 +63,32 @@ struct Replayer<'a> {
     repo: &'a Repo,
     series: &'a Series,
     /// Without the edits, which apply to the final result.
-    decisions: Choices,
+    choices: Choices,
     /// The attributes last used, and the tree that had them.
     attributes: Option<(Oid, AttributeTree)>,
+    /// How many commits to guess at next. It follows success, so wrong guesses waste little.
+    run: usize,
 }
 
 impl Replayer<'_> {
-    fn step(&mut self, commit: &Commit, before: Oid, choices: &Choices) -> Result<Replayed> {
-        let skipped = |state| Ok(Replayed { state, before, after: Some(before), merged: None });
+    /// Why a commit is not merged at all.
+    fn skipped(&self, commit: &Commit, was_empty: bool) -> Option<StepState> {
+        let dropped = self.choices.drop.contains(&commit.id.to_string()).then_some(StepState::Dropped);
+        dropped.or((commit.duplicate && !was_empty).then_some(StepState::AlreadyUpstream))
+    }
+
+    fn step(&mut self, index: usize, before: Oid) -> Result<Replayed> {
+        let commit = &self.series.commits[index];
         let base = self.series.parent_tree(self.repo, commit)?;
         let was_empty = base == commit.tree;
-        if choices.drop.contains(&commit.id.to_string()) {
-            return skipped(StepState::Dropped);
-        }
-        if commit.duplicate && !was_empty {
-            return skipped(StepState::AlreadyUpstream);
+        if let Some(state) = self.skipped(commit, was_empty) {
+            return Ok(Replayed { state, before, after: Some(before), merged: None });
         }
         let cached = locked(&self.series.replayed).get(&(commit.id, before)).cloned();
-        let merged = cached.map_or_else(|| self.merge(commit, base, before).map(Arc::new), Ok)?;
+        let merged = cached.map_or_else(|| self.merge(index, base, before).map(Arc::new), Ok)?;
         locked(&self.series.replayed).insert((commit.id, before), merged.clone());
 
-        let edits = merged.conflicts.settle_all(self.repo, &self.decisions)?;
+        let edits = merged.conflicts.settle_all(self.repo, &self.choices)?;
         let after = edits.map(|edits| self.repo.edit_tree(merged.tree, &edits)).transpose()?;
         let state = if merged.conflicts.files(None).next().is_some() {
             StepState::Conflicted
@@ -93,9 +100,11 @@ impl Replayer<'_> {
         Ok(Replayed { state, before, after, merged: Some(merged) })
     }
 
-    fn merge(&mut self, commit: &Commit, base: Oid, ours: Oid) -> Result<Merged> {
-        let repo = self.repo;
-        if let Some(tree) = repo.merge_apart(base, ours, commit.tree)? {
+    /// May also leave the results of later commits in the series.
+    fn merge(&mut self, index: usize, base: Oid, ours: Oid) -> Result<Merged> {
+        let (repo, series) = (self.repo, self.series);
+        let commit = &series.commits[index];
+        if let Some(tree) = repo.merge_apart([base, ours, commit.tree])? {
             return Ok(Merged::clean(tree));
         }
         // As in git, a commit is merged under the attributes that the commits before it left.
@@ -103,14 +112,24 @@ impl Replayer<'_> {
             Some((tree, attributes)) if repo.same_attributes(tree, ours)? => attributes,
             _ => AttributeTree::new(repo, ours)?,
         };
+        // One that was empty from the start changes no tree, so it makes no difference here.
+        let ahead = series.commits[index..].iter().filter(|commit| self.skipped(commit, false).is_none());
+        let applied = guess::apply(repo, series, ahead.take(self.run), ours, &attributes)?;
+        self.run = (applied.len() * 4).clamp(2, LONGEST_RUN);
         let (_, attributes) = self.attributes.insert((ours, attributes));
+        for Applied { commit, before, after } in &applied {
+            locked(&series.replayed).insert((*commit, *before), Arc::new(Merged::clean(*after)));
+        }
+        if let Some(first) = applied.first() {
+            return Ok(Merged::clean(first.after));
+        }
         let report = Report::of_trees(repo, attributes, [base, ours, commit.tree])?;
         Merged::new(
             repo,
             attributes,
             report,
             [ours, commit.tree],
-            &self.series.sides,
+            &series.sides,
             Some(&commit.id.to_string()),
         )
     }
