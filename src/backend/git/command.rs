@@ -143,7 +143,7 @@ impl Call {
         self.logged(&tempfile::tempfile().doing(|| "create a temporary file")?)
     }
 
-    /// The same, appending to `log`. The child shares any lock on that file.
+    /// The same, writing to `log`. The child shares any lock on that file.
     pub fn logged(mut self, log: &File) -> Result<(bool, String)> {
         let share = || log.try_clone().doing(|| "share a log file");
         self.command.stdout(share()?).stderr(share()?);
@@ -226,9 +226,11 @@ impl Drop for Server {
     }
 }
 
+/// Zeros are room that was set aside, and not used.
 pub fn read_log(mut log: &File) -> String {
     let mut said = Vec::new();
     let _ = log.rewind().and_then(|()| log.read_to_end(&mut said));
+    said.retain(|byte| *byte != 0);
     line(&said)
 }
 
@@ -301,12 +303,19 @@ pub fn in_shares<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
 ) -> Result<Vec<R>> {
+    in_threads(thread::available_parallelism().map_or(1, usize::from).min(4), items, work)
+}
+
+pub fn in_threads<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    work: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
+) -> Result<Vec<R>> {
     if items.len() < 2 {
         return if items.is_empty() { Ok(Vec::new()) } else { work(items) };
     }
-    let cores = thread::available_parallelism().map_or(1, usize::from).min(4);
     thread::scope(|scope| {
-        let shares = items.chunks(items.len().div_ceil(cores));
+        let shares = items.chunks(items.len().div_ceil(threads));
         let workers: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
         let mut results = Vec::with_capacity(items.len());
         for worker in workers {

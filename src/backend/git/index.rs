@@ -29,6 +29,14 @@ pub enum Hidden {
     AssumedUnchanged,
 }
 
+/// What becomes of the content of a file that is staged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Objects {
+    Store,
+    /// Enough to compare it, and takes no room in the repository.
+    OnlyName,
+}
+
 impl<'a> Index<'a> {
     pub fn at(repo: &'a Repo, path: PathBuf) -> Self {
         Self { repo, path, scratch: None }
@@ -134,8 +142,10 @@ impl<'a> Index<'a> {
     }
 
     /// Stages files as `git add` would, with its conversions. They must exist.
-    pub fn add<'p>(&self, paths: impl IntoIterator<Item = &'p FilePath>) -> Result<()> {
-        self.git(&["update-index", "--add", "--replace", "-z", "--stdin"]).paths(paths).run().map(drop)
+    pub fn add<'p>(&self, paths: impl IntoIterator<Item = &'p FilePath>, objects: Objects) -> Result<()> {
+        let call = self.git(&["update-index", "--add", "--replace", "-z"]);
+        let call = call.args((objects == Objects::OnlyName).then_some("--info-only"));
+        call.arg("--stdin").paths(paths).run().map(drop)
     }
 
     /// The call that writes files from their entries, over whatever is there.

@@ -6,13 +6,16 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::command::Doing;
-use super::index::Index;
+use super::command::{Doing, in_threads};
+use super::index::{Index, Objects};
 use super::oid::{Entry, Mode};
 use super::repo::Repo;
 use super::tree::parents;
 use crate::backend::{Error, Result};
 use crate::model::{Count, FilePath};
+
+/// The file system commits syncs that wait together in one go.
+const SYNCS_AT_ONCE: usize = 32;
 
 impl Repo {
     pub fn place(&self, path: &FilePath) -> PathBuf {
@@ -34,6 +37,7 @@ impl Repo {
     pub fn as_blobs<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a FilePath>,
+        objects: Objects,
     ) -> Result<BTreeMap<FilePath, Entry>> {
         let files: BTreeSet<_> = paths.into_iter().filter(|path| self.has_file(path)).collect();
         if files.is_empty() {
@@ -47,7 +51,7 @@ impl Repo {
             let entries = index.entries(|path| hidden.contains_key(path))?;
             index.set(&entries.into_iter().map(|(path, entry)| (path, Some(entry))).collect())?;
         }
-        index.add(files.iter().copied())?;
+        index.add(files.iter().copied(), objects)?;
         index.entries(|path| files.contains(path))
     }
 
@@ -103,10 +107,13 @@ impl Repo {
                 .doing(|| format!("keep a copy of {path} in {}", keep_dir.display()))?;
             copies.push(copy);
         }
-        // Syncing after all the writes lets the file system commit them together.
-        let synced =
-            copies.iter().filter(|copy| !copy.is_symlink()).try_for_each(|copy| File::open(copy)?.sync_all());
-        synced.doing(|| format!("keep copies in {}", keep_dir.display()))
+        copies.retain(|copy| !copy.is_symlink());
+        let sync = |copy: &PathBuf| {
+            File::open(copy)
+                .and_then(|file| file.sync_all())
+                .doing(|| format!("keep copies in {}", keep_dir.display()))
+        };
+        in_threads(SYNCS_AT_ONCE, &copies, |share| share.iter().map(sync).collect()).map(drop)
     }
 
     /// Restores a file from [`Self::keep`], unless other files are in the way. Returns those.

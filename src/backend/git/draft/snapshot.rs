@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 
 use crate::backend::git::command::both;
-use crate::backend::git::index::Index;
+use crate::backend::git::index::{Index, Objects};
 use crate::backend::git::landing::State;
 use crate::backend::git::objects::locked;
 use crate::backend::git::oid::Oid;
@@ -39,7 +39,7 @@ impl State {
             return Ok(Self::clean(index));
         }
         copy.set(&gone.into_iter().map(|path| (path, None)).collect())?;
-        copy.add(&present)?;
+        copy.add(&present, Objects::Store)?;
         Ok(Self { files: copy.write_tree()?, ..Self::clean(index) })
     }
 

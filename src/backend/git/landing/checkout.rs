@@ -10,7 +10,7 @@ use super::Workshop;
 use crate::backend::Result;
 use crate::backend::git::command::both;
 use crate::backend::git::diff::Difference;
-use crate::backend::git::index::{Hidden, Index};
+use crate::backend::git::index::{Hidden, Index, Objects};
 use crate::backend::git::oid::{Entry, Mode, Oid};
 use crate::backend::git::repo::Repo;
 use crate::backend::git::tree::Edits;
@@ -78,7 +78,9 @@ impl Checkout {
         let ((staged, unmerged, hidden), (files, affected, unstaged)) = (indexed?, compared?);
         index.set(&unstaged)?;
         let mut edited = index.edited(&affected)?;
-        for (path, file) in repo.as_blobs(affected.iter().filter(|path| hidden.contains_key(path)))? {
+        for (path, file) in
+            repo.as_blobs(affected.iter().filter(|path| hidden.contains_key(path)), Objects::OnlyName)?
+        {
             edited.extend((repo.entry(self.from.files, &path)? != Some(file)).then_some(path));
         }
 
@@ -147,7 +149,7 @@ impl Checkout {
         let real = Index::copy(repo)?;
         let (staged, hidden) = (real.staged_against(self.from.index)?, real.hidden()?);
         let files = repo.diff(self.from.files, self.to.files)?;
-        let found = repo.as_blobs(files.iter().map(|file| &file.path))?;
+        let found = repo.as_blobs(files.iter().map(|file| &file.path), Objects::OnlyName)?;
         let (mut restore, mut edited) = (Vec::new(), BTreeSet::new());
         for Difference { path, before, after, .. } in &files {
             let now = found.get(path).copied();

@@ -56,7 +56,7 @@ impl<'a> Transaction<'a> {
     pub fn prepare(workshop: &'a Workshop<'a>, reflog: &str, updates: &[Update]) -> Result<Self> {
         let repo = workshop.repo;
         let call = repo.git(&["update-ref", "--no-deref", "-m", reflog, "--stdin"]);
-        let mut transaction = Self { server: call.serve_apart(&workshop.log)?, workshop };
+        let mut transaction = Self { server: call.serve_apart(workshop.blank_log()?)?, workshop };
         transaction.ask("start\n")?;
 
         let in_git_dir =

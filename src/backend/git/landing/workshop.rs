@@ -1,7 +1,8 @@
 //! The directory in which a write keeps its unfinished work, and its hold on the index.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use crate::backend::{Error, Result};
 /// Editors and prompts run `git status`, which holds the index for a moment.
 const WAIT_FOR_INDEX: Duration = Duration::from_secs(1);
 const WAIT_FOR_ORPHANS: Duration = Duration::from_secs(10);
+const LOG_ROOM: usize = 4096;
 
 pub struct Workshop<'a> {
     pub repo: &'a Repo,
@@ -53,9 +55,9 @@ impl<'a> Workshop<'a> {
 
     pub fn create(repo: &'a Repo, id: Uuid) -> Result<Self> {
         let dir = Self::dir_of(repo, id);
-        let log = repo
-            .create_own_dir(&dir)
-            .and_then(|()| File::options().read(true).append(true).create(true).open(dir.join("log")));
+        let log = repo.create_own_dir(&dir).and_then(|()| {
+            File::options().read(true).write(true).create(true).truncate(false).open(dir.join("log"))
+        });
         let log = log.doing(|| format!("write in {}", dir.display()))?;
         // A file system without locks only loses the wait for children that outlived us.
         if !keep_trying(WAIT_FOR_ORPHANS, || Ok(!matches!(log.try_lock(), Err(TryLockError::WouldBlock))))? {
@@ -86,11 +88,18 @@ impl<'a> Workshop<'a> {
         self.marker(stage).exists()
     }
 
+    /// The log, with room set aside so that git can still say that the disk is full.
+    pub fn blank_log(&self) -> Result<&File> {
+        let mut log = &self.log;
+        let blanked = log.write_all_at(&[0; LOG_ROOM], 0).and_then(|()| log.set_len(LOG_ROOM as u64));
+        blanked.and_then(|()| log.rewind()).doing(|| format!("write in {}", self.dir.display()))?;
+        Ok(log)
+    }
+
     /// Runs a command that changes the work tree or the workshop's index.
     pub fn run(&self, call: Call) -> Result<()> {
         let name = call.name().to_owned();
-        self.log.set_len(0).doing(|| "clear a log file")?;
-        match call.logged(&self.log)? {
+        match call.logged(self.blank_log()?)? {
             (true, _) => Ok(()),
             (false, said) => Err(failure(&name, said.as_bytes())),
         }
@@ -113,11 +122,11 @@ impl<'a> Workshop<'a> {
             file.write_all(self.signature.as_bytes())?;
             file.persist_noclobber(&lock).map(drop).map_err(|error| error.error)
         };
-        let taken = keep_trying(WAIT_FOR_INDEX, || match take() {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(self.holds_index()),
+        let attempt = || match take() {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
             taken => taken.map(|()| true).doing(|| "lock the index"),
-        })?;
-        if taken {
+        };
+        if self.holds_index() || keep_trying(WAIT_FOR_INDEX, attempt)? {
             return Ok(());
         }
         let advice = match fs::read(&lock) {

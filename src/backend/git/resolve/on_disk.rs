@@ -12,6 +12,7 @@ use crate::backend::Result;
 use crate::backend::git::attributes::Attributes;
 use crate::backend::git::command::Doing;
 use crate::backend::git::conflicts::{Stages, Working, has_markers};
+use crate::backend::git::index::Objects;
 use crate::backend::git::repo::Repo;
 use crate::model::{FilePath, Hasher, MAX_TEXT_BYTES, Text};
 
@@ -98,7 +99,7 @@ pub fn working_copies(
             _ => working.extend(repo.stat(&path).map(|_| (path, Working::Directory))),
         }
     }
-    let entries = repo.as_blobs(to_convert.iter().map(|(path, _)| path))?;
+    let entries = repo.as_blobs(to_convert.iter().map(|(path, _)| path), Objects::Store)?;
     let blobs = repo.blobs(entries.values().filter(|entry| entry.mode.is_file()).map(|entry| entry.id))?;
     for (path, raw) in to_convert {
         let Some(entry) = entries.get(&path) else { continue };

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::on_disk::{OnDisk, Seen};
 use super::stopped;
 use crate::backend::git::conflicts::Stages;
-use crate::backend::git::index::Index;
+use crate::backend::git::index::{Index, Objects};
 use crate::backend::git::landing::{Stage, Workshop};
 use crate::backend::git::oid::Entry;
 use crate::backend::git::repo::Repo;
@@ -40,7 +40,12 @@ fn set_aside(repo: &Repo, path: &FilePath, entry: Entry) -> Result<Vec<FilePath>
     let siblings = siblings.map(|sibling| FilePath::from(dir.as_path().join(sibling.file_name()).as_path()));
     let prefix = [path.as_bytes(), b"~"].concat();
     let named: Vec<_> = siblings.filter(|sibling| sibling.0.starts_with(&prefix)).collect();
-    Ok(repo.as_blobs(&named)?.into_iter().filter(|(_, copy)| *copy == entry).map(|(path, _)| path).collect())
+    Ok(repo
+        .as_blobs(&named, Objects::OnlyName)?
+        .into_iter()
+        .filter(|(_, copy)| *copy == entry)
+        .map(|(path, _)| path)
+        .collect())
 }
 
 impl Staging {
@@ -70,7 +75,7 @@ impl Staging {
         for path in edits.keys().filter(|path| !bound.contains_key(path)) {
             expected.insert(path.clone(), OnDisk::read(repo, path, Stages::default())?.seen);
         }
-        let files = repo.as_blobs(edits.keys())?;
+        let files = repo.as_blobs(edits.keys(), Objects::OnlyName)?;
         let mut blocked = BTreeSet::new();
         for path in edits.keys().filter(|path| !bound.contains_key(path)) {
             let entry = known.get(path).copied();
@@ -139,7 +144,7 @@ impl Staging {
 
     /// Puts back the kept copies, except over files that the user has edited since. Returns those.
     fn roll_back(&self, repo: &Repo, attempt: &Attempt) -> Result<BTreeSet<FilePath>> {
-        let files = repo.as_blobs(&self.rewritten)?;
+        let files = repo.as_blobs(&self.rewritten, Objects::OnlyName)?;
         let (mut restore, mut edited) = (Vec::new(), BTreeSet::new());
         for (path, Seen { stages, file }) in
             self.expected.iter().filter(|(path, _)| self.rewritten.contains(path))
