@@ -19,7 +19,7 @@ use super::keymap::Keymap;
 use super::screen::Screen;
 use super::settings::ThemeChoice;
 use super::terminal::Terminal;
-use super::text::syntax::{self, Colours, Spans};
+use super::text::syntax::{self, Colours};
 use super::theme::{Theme, colour_is_off};
 use super::{Error, Exit, Extra, Settings};
 use crate::backend::Observe;
@@ -32,7 +32,7 @@ const ANSWER_TIME: Duration = Duration::from_millis(200);
 enum Message {
     Reply(ScreenId, Arc<Ticket>, Reply),
     Say(Tone, String),
-    Coloured(Vec<(u64, Spans)>),
+    Coloured(syntax::Coloured),
     /// A child needs the terminal. Dropping the sender tells it to go ahead.
     Lend(blocking::Sender<()>),
     Returned,

@@ -20,6 +20,9 @@ type Paint = fn(&Theme) -> Style;
 /// Where each style starts in a line.
 pub type Spans = Vec<(usize, Option<Paint>)>;
 
+/// Lines by their key in [`Colours`].
+pub type Coloured = Vec<(u64, Spans)>;
+
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
 /// The first that matches a scope wins.
@@ -75,7 +78,7 @@ impl Colours {
         }
     }
 
-    pub fn learn(&mut self, coloured: Vec<(u64, Spans)>) {
+    pub fn learn(&mut self, coloured: Coloured) {
         if self.known.len() > MOST_LINES_KEPT {
             self.known.clear();
         }
@@ -84,7 +87,7 @@ impl Colours {
 }
 
 /// Answers for every line, with no spans where there is no grammar, so that nothing is asked twice.
-pub fn colour(request: &Request) -> Vec<(u64, Spans)> {
+pub fn colour(request: &Request) -> Coloured {
     let path = Path::new(&request.path);
     let names = [path.file_name(), path.extension()];
     let grammar = names.iter().find_map(|name| GRAMMARS.find_syntax_by_extension((*name)?.to_str()?));

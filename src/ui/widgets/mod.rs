@@ -19,5 +19,5 @@ pub use groups::Groups;
 pub use list::{FILES, List, shorten_path, sidebar};
 pub use page::{Page, Scroll, age, describe_version};
 pub use pane::{Goal, Pane, Showing};
-pub use row::{Row, Rows, Tint, find, find_row};
+pub use row::{Row, Rows, Tint, colour_request, find, find_row};
 pub use table::{cell, contents, title_bar, widest};

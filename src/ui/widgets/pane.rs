@@ -7,16 +7,13 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::row::{Row, Rows, Tint, find};
+use super::row::{Rows, colour_request, find};
 use crate::ui::canvas::{Canvas, cells, take_left};
 use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Spot};
 use crate::ui::text::layout::{Breaks, Layout, character_start, without_ending};
-use crate::ui::text::syntax::{LONGEST_LINE, Request, SourceLine};
 
 const SIDEWAYS: usize = 8;
-/// Colouring starts at the top of the file if that is no further up than this.
-const LEAD_IN: usize = 150;
 
 /// A row, and one of the screen lines into which it wraps.
 type Place = (usize, usize);
@@ -217,29 +214,11 @@ impl Pane {
             self.visible.end += 1;
         }
         if let Some(colours) = canvas.colours.as_mut().filter(|_| lacks_colour) {
-            colours.wanted.extend((0..rows.columns()).map(|column| self.colour_request(showing, column)));
+            // The next screenful too, for scrolling.
+            let wanted = self.visible.start..self.visible.end + self.height;
+            let request = |column| colour_request(rows, column, showing.path, wanted.clone());
+            colours.wanted.extend((0..rows.columns()).map(request));
         }
-    }
-
-    /// The visible rows and a screenful after them, from a line that probably starts afresh.
-    fn colour_request(&self, showing: Showing, column: usize) -> Request {
-        let row = |index| showing.rows.row(index, column);
-        let starts_block = |index: &usize| {
-            row(index - 1).text.len() <= 2 && row(*index).text.first().is_some_and(u8::is_ascii_graphic)
-        };
-        let start = match self.visible.start.checked_sub(LEAD_IN) {
-            Some(furthest) => {
-                (furthest + 1..self.visible.start).rfind(starts_block).unwrap_or(self.visible.start)
-            }
-            None => 0,
-        };
-        let end = (self.visible.end + self.height).min(showing.rows.count());
-        let source = |row: Row| {
-            let text = without_ending(&row.text);
-            let wanted = row.tint.is_content() && text.len() <= LONGEST_LINE;
-            wanted.then(|| SourceLine { text: text.into(), aside: row.tint == Tint::Removed })
-        };
-        Request { path: showing.path.into(), lines: (start..end).map(row).filter_map(source).collect() }
     }
 
     /// Returns whether its colours were known.

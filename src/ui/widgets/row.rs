@@ -5,8 +5,13 @@ use std::ops::Range;
 
 use ratatui::style::Style;
 
+use crate::ui::text::layout::without_ending;
+use crate::ui::text::syntax::{LONGEST_LINE, Request, SourceLine};
 use crate::ui::text::words::Marks;
 use crate::ui::theme::Theme;
+
+/// Colouring starts at the top of the file if that is no further up than this.
+const LEAD_IN: usize = 150;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Tint {
@@ -75,6 +80,25 @@ pub trait Rows {
     fn marks(&self, _index: usize, _column: usize) -> Marks {
         Marks::new()
     }
+}
+
+/// The `wanted` rows, from a line above them that probably starts afresh.
+pub fn colour_request(rows: &dyn Rows, column: usize, path: &str, wanted: Range<usize>) -> Request {
+    let row = |index| rows.row(index, column);
+    let starts_block = |index: &usize| {
+        row(index - 1).text.len() <= 2 && row(*index).text.first().is_some_and(u8::is_ascii_graphic)
+    };
+    let start = match wanted.start.checked_sub(LEAD_IN) {
+        Some(furthest) => (furthest + 1..wanted.start).rfind(starts_block).unwrap_or(wanted.start),
+        None => 0,
+    };
+    let source = |row: Row| {
+        let text = without_ending(&row.text);
+        let wanted = row.tint.is_content() && text.len() <= LONGEST_LINE;
+        wanted.then(|| SourceLine { text: text.into(), aside: row.tint == Tint::Removed })
+    };
+    let lines = (start..wanted.end.min(rows.count())).map(row).filter_map(source);
+    Request { path: path.into(), lines: lines.collect() }
 }
 
 /// Case matters only if the query has a capital.

@@ -1,12 +1,14 @@
 //! The Conflicts tab: its state, and what it loads behind the conflict on screen.
 
+mod ahead;
 mod draw;
 mod keys;
 mod picker;
 mod rows;
 mod stage;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use ratatui::layout::Rect;
 
@@ -21,7 +23,12 @@ use crate::review::Position;
 use crate::ui::canvas::Canvas;
 use crate::ui::effects::{Effects, Job};
 use crate::ui::screen::{Action, Offers, Spot};
+use crate::ui::text::syntax::Coloured;
+use crate::ui::theme::colour_is_off;
 use crate::ui::widgets::{List, Pane, Tint};
+
+/// How long a conflict is on screen before its commits are looked up, which takes a core.
+const LINGER: Duration = Duration::from_millis(50);
 
 /// The panes, in the order in which Tab visits them after the list of files.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -47,8 +54,13 @@ pub struct Conflicts {
     suggestions: HashMap<ConflictId, Vec<Suggestion>>,
     suggesting: Option<Job>,
     tracing: Option<Job>,
-    /// The origins of the conflict on screen have been asked for.
-    traced: bool,
+    lingering: Option<Job>,
+    /// The origins of the conflict on screen are to be asked for.
+    wants_origins: bool,
+    colouring: Option<Job>,
+    coloured_ahead: HashSet<Position>,
+    /// For the next frame to learn.
+    new_colours: Coloured,
     accepting: Option<Job>,
 
     focus: Part,
@@ -84,6 +96,11 @@ fn neighbour(desk: &Desk, forward: bool) -> Option<Position> {
     let order = desk.review.order();
     let index = order.binary_search(&desk.cursor?).ok()?;
     order.get(index.checked_add_signed(if forward { 1 } else { -1 })?).copied()
+}
+
+/// The conflicts that one key leads to from `at`.
+fn within_reach(desk: &Desk, at: Position) -> impl Iterator<Item = Position> {
+    [desk.review.next_undecided(at), neighbour(desk, true), neighbour(desk, false)].into_iter().flatten()
 }
 
 impl Conflicts {
@@ -149,11 +166,10 @@ impl Conflicts {
 
     /// For this conflict and those that a key leads to, so that they are ready when it does.
     fn load_suggestions(&mut self, desk: &Desk, at: Position, effects: &mut Effects) {
-        let near = [Some(at), desk.review.next_undecided(at), neighbour(desk, true), neighbour(desk, false)];
         let is_missing = |at: &Position| {
             desk.review.conflict(*at).is_some_and(|it| !self.suggestions.contains_key(&it.id))
         };
-        let Some(at) = near.into_iter().flatten().find(is_missing) else { return };
+        let Some(at) = [at].into_iter().chain(within_reach(desk, at)).find(is_missing) else { return };
         let preview = desk.review.preview().clone();
         self.suggesting = Some(effects.compute(
             move |_| suggest(&preview, at),
@@ -166,9 +182,38 @@ impl Conflicts {
         ));
     }
 
+    /// Needs the height of a pane, so it starts after the first frame.
+    fn colour_ahead(&mut self, desk: &Desk, at: Position, effects: &mut Effects) {
+        let height = self.panes[Part::Result as usize].height;
+        if height == 0 || self.sheet.unescaped || colour_is_off() {
+            return;
+        }
+        let Some(next) = within_reach(desk, at).find(|next| self.coloured_ahead.insert(*next)) else {
+            return;
+        };
+        let preview = desk.review.preview().clone();
+        self.colouring = Some(effects.compute(
+            move |_| ahead::colour(&preview.files[next.file], next.conflict, height),
+            |screen: &mut ReviewScreen, coloured, effects| {
+                effects.unchanged = true;
+                let this = &mut screen.views.conflicts;
+                this.colouring = None;
+                this.new_colours.extend(coloured);
+            },
+        ));
+    }
+
+    fn linger(&mut self, effects: &mut Effects) {
+        self.wants_origins = false;
+        let wait = |_| tokio::time::sleep(LINGER);
+        self.lingering = Some(effects.run(wait, |screen: &mut ReviewScreen, (), effects| {
+            (screen.views.conflicts.wants_origins, effects.unchanged) = (true, true);
+        }));
+    }
+
     /// One at a time, so that a held key starts no more work than it can see the end of.
     fn load_origins(&mut self, desk: &Desk, at: Position, id: ConflictId, effects: &mut Effects) {
-        self.traced = true;
+        self.wants_origins = false;
         let plan = desk.plan.clone();
         let work = async move |_| plan.origins(at.file, at.conflict).await;
         self.tracing = Some(effects.run(work, move |screen: &mut ReviewScreen, origins, _| {
@@ -191,6 +236,9 @@ impl View for Conflicts {
     }
 
     fn draw(&mut self, desk: &Desk, canvas: &mut Canvas, area: Rect) {
+        if let Some(colours) = &mut canvas.colours {
+            colours.learn(std::mem::take(&mut self.new_colours));
+        }
         self.draw_all(desk, canvas, area);
     }
 
@@ -212,7 +260,11 @@ impl View for Conflicts {
             let before = std::mem::replace(&mut self.stage, Stage::new(&self.sheet, at.conflict, effects));
             match (before, &mut self.stage) {
                 (Some(before), Some(stage)) if same_conflict => stage.origins = before.origins,
-                _ => (self.highlighted, self.picker, self.found, self.traced) = (None, None, None, false),
+                _ => {
+                    (self.highlighted, self.picker, self.found) = (None, None, None);
+                    self.coloured_ahead.insert(at);
+                    self.linger(effects);
+                }
             }
             (self.files.selected, self.recentre) = (at.file, true);
         }
@@ -223,7 +275,10 @@ impl View for Conflicts {
         if self.suggesting.is_none() {
             self.load_suggestions(desk, at, effects);
         }
-        if self.tracing.is_none() && !self.traced {
+        if self.colouring.is_none() {
+            self.colour_ahead(desk, at, effects);
+        }
+        if self.tracing.is_none() && self.wants_origins {
             self.load_origins(desk, at, conflict.id.clone(), effects);
         }
     }

@@ -129,7 +129,7 @@ impl Stage {
     }
 
     pub fn is_described(&self) -> bool {
-        !self.conflict.allows(Take::Text)
+        !self.conflict.allows(Take::Text) && self.conflict.field.is_none()
     }
 
     /// A side, or typed text, with all that shares its lines.
