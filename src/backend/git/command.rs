@@ -14,7 +14,7 @@ use bytes::Bytes;
 use super::oid::Oid;
 use crate::backend::spawning::start_child;
 use crate::backend::{Error, Result};
-use crate::model::{FilePath, Text};
+use crate::model::{FilePath, Operation, Text};
 
 /// Variables that would aim a child at another repository, or change what a path means.
 pub const INHERITED: [&str; 9] = [
@@ -269,6 +269,11 @@ pub fn failure(name: &str, said: &[u8]) -> Error {
 pub fn refused_saying(code: &str, message: String, output: String) -> Error {
     let output = Some(output).filter(|output| !output.is_empty());
     Error::Refused { code: code.into(), message, output, instead: None }
+}
+
+/// A refusal, with the operation that gets the user further.
+pub fn refused_for(code: &str, message: String, instead: Operation) -> Error {
+    Error::Refused { code: code.into(), message, output: None, instead: Some(Box::new(instead)) }
 }
 
 pub fn unexpected(what: &str) -> Error {

@@ -157,7 +157,7 @@ impl<'a> Hooks<'a> {
         let scratch = scratch_dir()?;
         let call = if input.is_empty() {
             self.call(name, args)
-        } else if self.repo.version < (2, 40) {
+        } else if self.repo.git_version()? < (2, 40) {
             // `git hook run` cannot pass input yet, but an alias runs with the same environment.
             let alias = ["-c", "alias.tiebreak-hook=!exec", "tiebreak-hook"];
             self.repo.git(&alias).arg(self.dir.join(name)).args(args).input(input.as_str())

@@ -113,8 +113,7 @@ impl<'a> Index<'a> {
         if self.unstaged()?.is_disjoint(paths) {
             return Ok(BTreeSet::new());
         }
-        // It fails if any file was changed.
-        self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]).output()?;
+        self.git(&["update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"]).run()?;
         Ok(&self.unstaged()? & paths)
     }
 

@@ -28,16 +28,19 @@ mod resolve;
 mod three_way;
 mod tree;
 mod undo;
+mod watch;
 mod work_tree;
 mod write;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
 use self::browse::Walk;
 use self::command::Doing;
+use self::conflicts::Unmerged;
+use self::objects::locked;
 use self::plan::{GitPlan, Planned, work};
 use self::repo::Repo;
 use self::write::Write;
@@ -51,18 +54,27 @@ pub struct Git {
     repo: Arc<Repo>,
     /// What the user's relative paths start from.
     dir: PathBuf,
+    /// What [`Self::has_conflicts`] found, for the plan that follows it.
+    found: Mutex<Option<Unmerged>>,
 }
 
 impl Git {
     /// The repository that holds `dir`. Blocks.
     pub fn discover(dir: &Path) -> Result<Self> {
         let repo = Arc::new(Repo::discover(dir)?);
-        Ok(Self { repo, dir: dir.canonicalize().doing(|| format!("find {}", dir.display()))? })
+        Ok(Self {
+            repo,
+            dir: dir.canonicalize().doing(|| format!("find {}", dir.display()))?,
+            found: Mutex::default(),
+        })
     }
 
     /// Whether git has stopped on conflicts here. Blocks.
     pub fn has_conflicts(&self) -> Result<bool> {
-        Ok(self.repo.top.is_some() && !self.repo.unmerged()?.is_empty())
+        let unmerged = self.repo.top.as_ref().map(|_| self.repo.explain(self.repo.unmerged())).transpose()?;
+        let mut found = locked(&self.found);
+        *found = unmerged.filter(|unmerged| !unmerged.is_empty());
+        Ok(found.is_some())
     }
 }
 
@@ -74,9 +86,14 @@ pub fn stopped_sides(dir: &Path) -> Option<Sides> {
 fn plan(
     repo: &Arc<Repo>,
     dir: &Path,
+    found: Option<Unmerged>,
     operation: &Operation,
     observer: &Observer,
 ) -> Result<Arc<dyn Planned>> {
+    // A resolve is on screen a process sooner for asking only once it is about to write.
+    if !matches!(operation, Operation::Resolve { .. }) {
+        repo.git_version()?;
+    }
     Ok(match operation {
         Operation::Merge { source, into, style } => {
             Arc::new(merge::plan(repo, source, into.as_deref(), *style, observer)?)
@@ -84,7 +101,7 @@ fn plan(
         Operation::Rebase { upstream, branch, onto } => {
             Arc::new(rebase::plan(repo, upstream, branch.as_deref(), onto.as_deref(), observer)?)
         }
-        Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths)?),
+        Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths, found)?),
         Operation::Reconcile { branch, onto, stash } => {
             Arc::new(draft::reconcile::plan(repo, branch.as_deref(), onto.as_deref(), *stash, observer)?)
         }
@@ -110,7 +127,8 @@ impl Backend for Git {
 
     async fn plan(&self, operation: &Operation, observer: &Observer) -> Result<Arc<dyn Plan>> {
         let (dir, operation, observer) = (self.dir.clone(), operation.clone(), observer.clone());
-        let planned = work(&self.repo, move |repo| plan(repo, &dir, &operation, &observer)).await?;
+        let found = locked(&self.found).take();
+        let planned = work(&self.repo, move |repo| plan(repo, &dir, found, &operation, &observer)).await?;
         Ok(Arc::new(GitPlan { repo: self.repo.clone(), planned }))
     }
 

@@ -84,6 +84,12 @@ impl Repo {
         Oid::parse(body.lines().next().and_then(|line| line.strip_prefix(b"tree ")).unwrap_or_default())
     }
 
+    /// Starts no process of its own.
+    pub fn blobs_in_turn(&self, ids: impl Iterator<Item = Oid>) -> Result<Blobs> {
+        let read = |id: Oid| self.find_object(&id.to_string())?.ok_or_else(|| missing(&id.to_string()));
+        ids.map(|id| Ok((id, read(id)?))).collect()
+    }
+
     /// Reads many blobs at once, inflating them on several cores.
     pub fn blobs(&self, ids: impl IntoIterator<Item = Oid>) -> Result<Blobs> {
         let mut ids: Vec<_> = ids.into_iter().collect();

@@ -74,7 +74,7 @@ pub async fn work<T: Send + 'static>(
     blocking(move || {
         let result = work(&repo);
         repo.rest();
-        result
+        repo.explain(result)
     })
     .await
 }
@@ -118,6 +118,7 @@ impl Plan for GitPlan {
     ) -> Result<Intent> {
         let (choices, message, observer) = (choices.clone(), message.map(String::from), observer.clone());
         self.work(move |planned, repo| {
+            repo.git_version()?;
             planned.prepare(repo, &choices, message.as_deref(), &observer)?.intent(id)
         })
         .await

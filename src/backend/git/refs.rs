@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::command::{both, fields};
+use super::command::{both, fields, line, refused_for};
 use super::oid::Oid;
 use super::remote::RemoteBranch;
 use super::repo::Repo;
@@ -235,8 +235,7 @@ impl Repo {
             "git {command} is in progress on {branch} in {}; finish it with tiebreak resolve, or run git {command} --abort",
             self.dir().display()
         );
-        let instead = Some(Box::new(Operation::Resolve { paths: Vec::new() }));
-        Err(Error::Refused { code: "operation_in_progress".into(), message, output: None, instead })
+        Err(refused_for("operation_in_progress", message, Operation::Resolve { paths: Vec::new() }))
     }
 
     /// A ref such as `REBASE_HEAD`, which is a file unless the refs are in a reftable.
@@ -250,5 +249,5 @@ impl Repo {
 
 /// One of the small files in which git keeps an operation's state. Empty if there is none.
 pub fn state_file(git_dir: &Path, name: &str) -> String {
-    super::command::line(&fs::read(git_dir.join(name)).unwrap_or_default())
+    line(&fs::read(git_dir.join(name)).unwrap_or_default())
 }

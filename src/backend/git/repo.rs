@@ -8,7 +8,7 @@ use std::{fs, io};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
-use super::command::{Call, Doing, both, cause, fields, line};
+use super::command::{Call, Doing, cause, fields, line};
 use super::objects::Store;
 use crate::backend::{Error, Result};
 use crate::model::Text;
@@ -23,11 +23,11 @@ pub struct Repo {
     pub top: Option<PathBuf>,
     /// The length of an object id, in bytes.
     pub id_len: usize,
-    pub version: (u32, u32),
     pub store: Store,
     /// The environment named the repository, so git would not find it from the directory alone.
     named: bool,
     config: OnceLock<BTreeMap<String, String>>,
+    git_version: OnceLock<Result<(u32, u32)>>,
 }
 
 impl Repo {
@@ -40,8 +40,8 @@ impl Repo {
         let named = ["GIT_DIR", "GIT_WORK_TREE"].map(|name| Some((name, std::env::var_os(name)?)));
         let call =
             named.iter().flatten().fold(Self::locate(dir), |call, (name, value)| call.env(name, value));
-        let (version, output) = both(|| git_version(dir), || call.output());
-        Self::located(dir, &output?, version?, named.iter().any(Option::is_some))
+        let found = Self::located(dir, &call.output()?, named.iter().any(Option::is_some));
+        found.or_else(|error| git_version(dir).and(Err(error)))
     }
 
     /// The work tree of this repository whose top is `dir`.
@@ -49,7 +49,7 @@ impl Repo {
         if self.top.as_deref() == Some(dir) {
             return Ok(self.clone());
         }
-        Self::located(dir, &Self::locate(dir).output()?, self.version, false).map(Arc::new)
+        Self::located(dir, &Self::locate(dir).output()?, false).map(Arc::new)
     }
 
     fn locate(dir: &Path) -> Call {
@@ -58,7 +58,7 @@ impl Repo {
     }
 
     /// Without a work tree the last question fails, after the others are answered.
-    fn located(dir: &Path, output: &std::process::Output, version: (u32, u32), named: bool) -> Result<Self> {
+    fn located(dir: &Path, output: &std::process::Output, named: bool) -> Result<Self> {
         let mut lines = output.stdout.lines();
         let id_len = if lines.next() == Some(b"sha256") { 32 } else { 20 };
         let mut paths = lines.map(|path| Text::from(path).as_path().to_owned());
@@ -70,8 +70,21 @@ impl Repo {
             );
             return Err(Error::refused("not_a_repository", message));
         };
-        let (store, config) = Default::default();
-        Ok(Self { git_dir, common_dir, top: paths.next(), id_len, version, store, named, config })
+        let (store, config, git_version) = Default::default();
+        Ok(Self { git_dir, common_dir, top: paths.next(), id_len, store, named, config, git_version })
+    }
+
+    /// Refuses a git that is too old.
+    pub fn git_version(&self) -> Result<(u32, u32)> {
+        self.git_version.get_or_init(|| git_version(self.dir())).clone()
+    }
+
+    /// An old git is the better explanation of any failure.
+    pub fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        result.or_else(|error| match error.code() {
+            "git_failed" => self.git_version().and(Err(error)),
+            _ => Err(error),
+        })
     }
 
     /// Where commands and hooks run.

@@ -159,6 +159,15 @@ pub fn listing(paths: &BTreeSet<FilePath>) -> String {
     }
 }
 
+/// The end of a verdict, about the files that recovery did not put back.
+pub fn left_as_found(edited: &BTreeSet<FilePath>) -> String {
+    if edited.is_empty() {
+        String::new()
+    } else {
+        format!("; edited since, and left as found: {}", listing(edited))
+    }
+}
+
 pub fn refuse_in_the_way(paths: &BTreeSet<FilePath>) -> Result<()> {
     if paths.is_empty() {
         return Ok(());

@@ -196,3 +196,11 @@ fn commits_are_signed_and_signatures_checked_as_configured() {
     let author = |repo: &Sandbox, commit| repo.git(&["log", "-1", "--format=%an %ae %ai %B", commit]);
     assert_eq!(author(&rebased, "main"), author(&repo, "main^"));
 }
+
+#[test]
+fn a_partial_clone_fetches_what_it_needs() {
+    let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    repo.sh("git config uploadpack.allowFilter true; git clone -q --filter=blob:none file://$PWD ../partial");
+    repo.take(&["-C", "../partial", "merge", "origin/topic"], "both").exits(0);
+    assert_eq!(repo.text("../partial/f"), "2\n3\n");
+}

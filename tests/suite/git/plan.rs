@@ -82,6 +82,7 @@ async fn finished_files_are_saved_early_and_a_late_edit_is_stale() {
 
     let (_, rest) = open(&repo, &resolve()).await;
     assert_eq!(Vec::from_iter(&rest.preview().bound), Vec::from_iter(&plan.preview().bound)[1..]);
+    assert_eq!(rest.bound_now().await.unwrap(), rest.preview().bound);
     repo.write("b", "edited\n");
     assert_ne!(rest.bound_now().await.unwrap(), rest.preview().bound);
     let confirmed = Confirmed { choices: first_file(&rest, &Decision::Theirs), ..Confirmed::default() };

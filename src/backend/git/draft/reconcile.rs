@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Uncommitted;
-use crate::backend::git::command::both;
+use crate::backend::git::command::{both, refused_for};
 use crate::backend::git::history::Origin;
 use crate::backend::git::hooks::AfterHook;
 use crate::backend::git::landing::{Landing, State};
@@ -137,12 +137,7 @@ fn own_commits(branch: &Rev, tip: &Rev, count: usize) -> Error {
         tip.name,
         rebase.command_line()
     );
-    Error::Refused {
-        code: "branch_has_commits".into(),
-        message,
-        output: None,
-        instead: Some(Box::new(rebase)),
-    }
+    refused_for("branch_has_commits", message, rebase)
 }
 
 impl Course {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Guard, Uncommitted};
+use crate::backend::git::command::refused_for;
 use crate::backend::git::history::Origin;
 use crate::backend::git::landing::{Landing, State};
 use crate::backend::git::oid::Oid;
@@ -95,7 +96,7 @@ fn draft_exists(branch: &str, hash: &str, replacing: Operation) -> Error {
     let message = format!(
         "{branch} has uncommitted work; publish or stash it, or replace it with --replace-draft {hash}"
     );
-    Error::Refused { code: "draft_exists".into(), message, output: None, instead: Some(Box::new(replacing)) }
+    refused_for("draft_exists", message, replacing)
 }
 
 fn another_draft(work: &Uncommitted) -> Error {

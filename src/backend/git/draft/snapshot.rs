@@ -1,16 +1,14 @@
 //! What a work tree holds beyond its last commit, as two trees and a hash.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::backend::git::command::both;
+use crate::backend::git::command::{both, refused_for};
 use crate::backend::git::index::{Index, Objects};
 use crate::backend::git::landing::State;
-use crate::backend::git::objects::locked;
 use crate::backend::git::oid::Oid;
 use crate::backend::git::refs::Rev;
 use crate::backend::git::repo::Repo;
+use crate::backend::git::watch::Watched;
 use crate::backend::{Error, Observer, Result};
 use crate::model::{Hasher, Operation};
 
@@ -21,8 +19,7 @@ pub struct Uncommitted {
     /// The tree of the branch's tip.
     pub committed: Oid,
     pub state: State,
-    /// The watcher's last fingerprint, and the hash that went with it.
-    watched: Mutex<Option<(String, String)>>,
+    watched: Watched<String>,
 }
 
 impl State {
@@ -49,15 +46,9 @@ impl State {
 }
 
 fn unresolved(home: &Repo) -> Error {
-    Error::Refused {
-        code: "operation_in_progress".into(),
-        message: format!(
-            "{} has unresolved conflicts; settle them with tiebreak resolve",
-            home.dir().display()
-        ),
-        output: None,
-        instead: Some(Box::new(Operation::Resolve { paths: Vec::new() })),
-    }
+    let message =
+        format!("{} has unresolved conflicts; settle them with tiebreak resolve", home.dir().display());
+    refused_for("operation_in_progress", message, Operation::Resolve { paths: Vec::new() })
 }
 
 impl Uncommitted {
@@ -74,7 +65,7 @@ impl Uncommitted {
 
     pub fn read(repo: &Repo, home: Arc<Repo>, branch: Rev) -> Result<Self> {
         let (committed, state) = both(|| repo.tree_of(branch.commit), || State::read(&home));
-        Ok(Self { home, branch, committed: committed?, state: state?, watched: Mutex::default() })
+        Ok(Self { home, branch, committed: committed?, state: state?, watched: Watched::default() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,28 +79,10 @@ impl Uncommitted {
     /// The hash as it is now; empty if git has stopped on conflicts. While nothing is touched, this
     /// costs one `diff-files` and reads no content.
     pub fn hash_now(&self) -> Result<String> {
-        let fingerprint = self.fingerprint()?;
-        let mut watched = locked(&self.watched);
-        if let Some((_, hash)) = watched.as_ref().filter(|(seen, _)| *seen == fingerprint) {
-            return Ok(hash.clone());
-        }
-        let hash = match State::read(&self.home) {
-            Err(error) if error.instead().is_some() => String::new(),
-            state => state?.hash(),
-        };
-        *watched = Some((fingerprint, hash.clone()));
-        Ok(hash)
-    }
-
-    fn fingerprint(&self) -> Result<String> {
-        let stamp = |metadata: Option<Metadata>| {
-            metadata.map(|file| format!("{:?}", (file.ino(), file.size(), file.ctime(), file.ctime_nsec())))
-        };
-        let index = Index::real(&self.home);
-        let mut hasher = Hasher::new().with_optional(stamp(index.path.metadata().ok()));
-        for path in index.unstaged()? {
-            hasher = hasher.with(path.as_bytes()).with_optional(stamp(self.home.stat(&path)));
-        }
-        Ok(hasher.finish())
+        let touched = Index::real(&self.home).unstaged()?;
+        self.watched.get(&self.home, &touched, || match State::read(&self.home) {
+            Err(error) if error.instead().is_some() => Ok(String::new()),
+            state => Ok(state?.hash()),
+        })
     }
 }

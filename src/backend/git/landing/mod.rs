@@ -24,7 +24,7 @@ use super::hooks::{AfterHook, Hooks};
 use super::oid::Oid;
 use super::refs::Rev;
 use super::repo::Repo;
-use super::work_tree::listing;
+use super::work_tree::left_as_found;
 use crate::backend::{Attempt, Error, Landed, Observer, Result, Verdict};
 use crate::model::Operation;
 
@@ -195,10 +195,7 @@ impl Landing {
         if landed {
             return Ok(Verdict::Landed(self.landed(home, unfinished, observer)));
         }
-        let edited = match listing(&edited) {
-            paths if paths.is_empty() => paths,
-            paths => format!("; edited since, and left as found: {paths}"),
-        };
+        let edited = left_as_found(&edited);
         Ok(match tip {
             Some(tip) if tip == old => {
                 Verdict::Abandoned(format!("{name} is still at {}{edited}", old.short()))

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use uuid::Uuid;
 
-use crate::backend::git::command::{Call, Doing, failure};
+use crate::backend::git::command::{Call, Doing, cause, refused_saying};
 use crate::backend::git::index::Index;
 use crate::backend::git::repo::Repo;
 use crate::backend::{Error, Result};
@@ -101,7 +101,11 @@ impl<'a> Workshop<'a> {
         let name = call.name().to_owned();
         match call.logged(self.blank_log()?)? {
             (true, _) => Ok(()),
-            (false, said) => Err(failure(&name, said.as_bytes())),
+            (false, said) => {
+                // Git does not always say why it could not write a file.
+                let advice = "check the free space, the permissions and any filters, then submit again";
+                Err(refused_saying("git_failed", format!("{name} failed: {}; {advice}", cause(&said)), said))
+            }
         }
     }
 

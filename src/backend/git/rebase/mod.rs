@@ -196,13 +196,12 @@ impl Planned for Rebase {
 
     fn compare_step(&self, repo: &Repo, index: usize) -> Result<StepChanges> {
         let commit = self.series.commits.get(index).ok_or_else(|| Error::unsupported("that commit"))?;
-        let changes = |differences: Vec<Difference>| differences.iter().map(Difference::change).collect();
-        let before = changes(repo.diff_with_renames(self.series.parent_tree(repo, commit)?, commit.tree)?);
+        let before = repo.changes(self.series.parent_tree(repo, commit)?, commit.tree)?;
         let Some(step) = self.steps.get(index) else { return Ok(StepChanges { before, after: Vec::new() }) };
         let differences = repo.diff_with_renames(step.before, step.tree())?;
         let after = match (step.after, &step.merged) {
             (None, Some(open)) => open.conflicts.changes(&open.conflicts.without_own(differences)),
-            _ => changes(differences),
+            _ => differences.iter().map(Difference::change).collect(),
         };
         Ok(StepChanges { before, after })
     }

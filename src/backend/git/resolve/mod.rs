@@ -8,28 +8,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 pub use staging::Staging;
 pub use stopped::resume;
 
 use self::on_disk::{OnDisk, Seen};
 use self::stopped::Stopped;
-use super::attributes::read_attributes;
+use super::attributes::{Attributes, read_attributes};
 use super::command::{both, fields};
 use super::conflicts::{Conflicts, Scene, Unmerged, Working, parse_unmerged};
 use super::diff::{Difference, parse_differences};
 use super::history::Origin;
 use super::index::Index;
-use super::objects::Kind;
+use super::objects::{Blobs, Kind};
 use super::oid::{Entry, Oid};
 use super::plan::{Planned, Tips};
 use super::repo::Repo;
 use super::three_way::not_editable;
 use super::tree::{Edits, check_edits, is_within};
+use super::watch::Watched;
 use super::write::Write;
 use crate::backend::{Error, Observer, Result};
 use crate::model::{
     Abilities, Bound, Choices, ConflictedFile, FilePath, Operation, Preview, Sides, preview_hash,
 };
+
+/// So little is read sooner than a process starts.
+const FEW_FILES: usize = 4;
+const SMALL_FILE: u64 = 64 << 10;
 
 pub struct Resolve {
     preview: Arc<Preview>,
@@ -40,6 +47,7 @@ pub struct Resolve {
     /// What git has already staged.
     clean: Vec<Difference>,
     origins: [Origin; 2],
+    watched: Watched<Bound>,
 }
 
 impl Repo {
@@ -49,7 +57,8 @@ impl Repo {
     }
 }
 
-pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath]) -> Result<Resolve> {
+/// `unmerged` is given if it has just been listed.
+pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerged>) -> Result<Resolve> {
     let top = repo.work_tree("resolve")?;
     let mut selection = paths.iter().map(|path| from_top(top, dir, path)).collect::<Result<Vec<_>>>()?;
     // From the root, so that the review can be reopened from any directory.
@@ -64,7 +73,7 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath]) -> Result<Resolve> {
             repo.git(&["diff-index", "--cached", "-z", "-M", "--ita-invisible-in-index", "HEAD", "--"]);
         both(|| parse_differences(&staged.run()?), || Stopped::find(repo))
     };
-    let ((staged, stopped), found) = both(context, || Found::read(repo, &selection));
+    let ((staged, stopped), found) = both(context, || Found::read(repo, unmerged, &selection));
     let (mut stopped, found) = (stopped?, found?);
     stopped.identify(repo, &found.unmerged)?;
     for (typed, path) in paths.iter().zip(&selection) {
@@ -118,7 +127,15 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath]) -> Result<Resolve> {
         );
         preview.abilities = Abilities { edit: true, save_early: true, check: true, remote: false };
     }
-    Ok(Resolve { preview: Arc::new(preview), selection, seen, conflicts, clean, origins: stopped.origins })
+    Ok(Resolve {
+        preview: Arc::new(preview),
+        selection,
+        seen,
+        conflicts,
+        clean,
+        origins: stopped.origins,
+        watched: Watched::default(),
+    })
 }
 
 pub fn sides(repo: &Repo) -> Result<Option<Sides>> {
@@ -132,14 +149,14 @@ pub fn sides(repo: &Repo) -> Result<Option<Sides>> {
 struct Found {
     unmerged: Unmerged,
     seen: BTreeMap<FilePath, Seen>,
-    working: foldhash::HashMap<FilePath, Working>,
-    blobs: super::objects::Blobs,
-    attributes: foldhash::HashMap<FilePath, super::attributes::Attributes>,
+    working: HashMap<FilePath, Working>,
+    blobs: Blobs,
+    attributes: HashMap<FilePath, Attributes>,
 }
 
 impl Found {
-    fn read(repo: &Repo, selection: &[FilePath]) -> Result<Self> {
-        let mut unmerged = repo.unmerged()?;
+    fn read(repo: &Repo, unmerged: Option<Unmerged>, selection: &[FilePath]) -> Result<Self> {
+        let mut unmerged = unmerged.map_or_else(|| repo.unmerged(), Ok)?;
         // Other kinds of conflict span several paths, so they are chosen once they are grouped.
         unmerged.retain(|path, stages| !stages.is_plain() || selects(selection, path));
         let files = || {
@@ -156,7 +173,13 @@ impl Found {
             let seen = files.iter().map(|file| (file.path.clone(), file.seen.clone())).collect();
             Ok((on_disk::working_copies(repo, files, &attributes)?, seen, attributes))
         };
-        let (blobs, files) = both(|| repo.blobs(unmerged.values().flat_map(|stages| stages.blobs())), files);
+        let is_small = |path| repo.stat(path).is_none_or(|file| file.len() < SMALL_FILE);
+        let ids = unmerged.values().flat_map(|stages| stages.blobs());
+        let blobs = || match unmerged.len() <= FEW_FILES && unmerged.keys().all(is_small) {
+            true => repo.blobs_in_turn(ids),
+            false => repo.blobs(ids),
+        };
+        let (blobs, files) = both(blobs, files);
         let (blobs, (working, seen, attributes)) = (blobs?, files?);
         Ok(Self { unmerged, seen, working, blobs, attributes })
     }
@@ -217,11 +240,14 @@ impl Planned for Resolve {
     }
 
     fn bound_now(&self, repo: &Repo) -> Result<Bound> {
-        let unmerged = repo.unmerged()?.into_iter();
-        let chosen =
-            unmerged.filter(|(path, _)| self.seen.contains_key(path) || selects(&self.selection, path));
-        let seen = chosen.map(|(path, stages)| Ok((path.clone(), OnDisk::read(repo, &path, stages)?.seen)));
-        Ok(bound(&seen.collect::<Result<_>>()?))
+        self.watched.get(repo, self.seen.keys(), || {
+            let unmerged = repo.unmerged()?.into_iter();
+            let chosen =
+                unmerged.filter(|(path, _)| self.seen.contains_key(path) || selects(&self.selection, path));
+            let seen =
+                chosen.map(|(path, stages)| Ok((path.clone(), OnDisk::read(repo, &path, stages)?.seen)));
+            Ok(bound(&seen.collect::<Result<_>>()?))
+        })
     }
 
     fn origins(&self, _: &ConflictedFile) -> [Origin; 2] {

@@ -12,7 +12,7 @@ use crate::backend::git::landing::{Stage, Workshop};
 use crate::backend::git::oid::Entry;
 use crate::backend::git::repo::Repo;
 use crate::backend::git::tree::{Edits, parents};
-use crate::backend::git::work_tree::{listing, refuse_in_the_way};
+use crate::backend::git::work_tree::{left_as_found, refuse_in_the_way};
 use crate::backend::{Attempt, Error, Landed, Next, Result, Verdict};
 use crate::model::{Count, FilePath, Hasher, Operation, pairs};
 
@@ -187,10 +187,7 @@ impl Staging {
         } else {
             let started = workshop.as_ref().is_some_and(|workshop| workshop.reached(Stage::Started));
             let edited = if started { self.roll_back(repo, attempt)? } else { BTreeSet::new() };
-            Verdict::Abandoned(match listing(&edited) {
-                paths if paths.is_empty() => "the conflicts are as they were".into(),
-                paths => format!("the conflicts remain; edited since, and left as found: {paths}"),
-            })
+            Verdict::Abandoned(format!("the conflicts remain{}", left_as_found(&edited)))
         };
         workshop.into_iter().for_each(Workshop::close);
         Ok(verdict)

@@ -66,8 +66,12 @@ pub fn command(repo: &Repo) -> Result<Option<&'static str>> {
 
 impl Stopped {
     pub fn find(repo: &Repo) -> Result<Self> {
-        let (branch, head) = both(|| repo.head(), || repo.find_commit("HEAD"));
-        let (branch, head) = (branch?, head?);
+        // The name is only shown, so the file will do where there is one.
+        let branch = match repo.uses_reftable() {
+            true => repo.head()?,
+            false => state_file(&repo.git_dir, "HEAD").strip_prefix("ref: ").map(String::from),
+        };
+        let head = repo.find_commit("HEAD")?;
         let ours =
             branch.as_deref().map(short_name).map(String::from).or(head.map(Oid::short)).unwrap_or_default();
         let mut stopped = Self {
@@ -178,7 +182,7 @@ impl Stopped {
     /// The index does not say which paths belong together, so git merges once more, in memory.
     /// If it cannot, each path is decided by itself.
     pub fn hints(&self, repo: &Repo) -> Vec<Hint> {
-        let again = |head| {
+        let again = |head| -> Result<_> {
             let attributes = AttributeTree::new(repo, head)?;
             let tree =
                 |commit: Option<Oid>| commit.map_or_else(|| repo.empty_tree(), |commit| repo.tree_of(commit));
@@ -191,7 +195,7 @@ impl Stopped {
                 }
             }
         };
-        self.head.and_then(|head| -> Option<_> { Result::<_>::ok(again(head)) }).unwrap_or_default()
+        self.head.and_then(|head| again(head).ok()).unwrap_or_default()
     }
 }
 

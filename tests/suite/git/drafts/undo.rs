@@ -8,8 +8,9 @@ use crate::support::{Sandbox, take_all};
 fn goes_back_one_landing_at_a_time() {
     let repo = Sandbox::apart();
     repo.sh("echo mine > other; echo 1 > new; git add -N new");
+    let state = |repo: &Sandbox| (state(repo), repo.rev("topic"));
     let mut states = Vec::new();
-    for args in [MERGE, PUBLISH, &["revert", "--to", "topic"]] {
+    for args in [&["rebase", "main", "--branch", "topic"], MERGE, PUBLISH, &["revert", "--to", "topic"]] {
         states.push(state(&repo));
         repo.yes(args).exits(0);
     }
