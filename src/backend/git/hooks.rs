@@ -159,7 +159,8 @@ impl<'a> Hooks<'a> {
             self.call(name, args)
         } else if self.repo.git_version()? < (2, 40) {
             // `git hook run` cannot pass input yet, but an alias runs with the same environment.
-            let alias = ["-c", "alias.tiebreak-hook=!exec", "tiebreak-hook"];
+            // Git starts a shell for it only if it has some shell syntax.
+            let alias = ["-c", "alias.tiebreak-hook=!:; exec", "tiebreak-hook"];
             self.repo.git(&alias).arg(self.dir.join(name)).args(args).input(input.as_str())
         } else {
             let file = scratch.path().join("input");
