@@ -36,12 +36,35 @@ pub fn leading_name(item: &[u8]) -> &[u8] {
 
 /// How many words one text has that the other lacks, wherever they stand.
 pub fn distance(a: &[u8], b: &[u8]) -> usize {
-    tally(Three { base: a, ours: b, theirs: b"" }, b"", split).map(|[a, b, ..]| a.abs_diff(b)).sum()
+    counts(Three { base: a, ours: b, theirs: b"" }).map(|(_, count)| count.base.abs_diff(count.ours)).sum()
+}
+
+/// How many words two texts have in common.
+pub fn shared(a: &[u8], b: &[u8]) -> usize {
+    (split(a).count() + split(b).count() - distance(a, b)) / 2
 }
 
 /// Whether either side took a word out.
 pub fn removes_any(sides: Three<&[u8]>) -> bool {
-    tally(sides, b"", split).any(|[base, ours, theirs, _]| ours.min(theirs) < base)
+    counts(sides).any(|(_, count)| count.ours.min(count.theirs) < count.base)
+}
+
+/// Each word, and how often each text has it.
+pub fn counts(sides: Three<&[u8]>) -> impl Iterator<Item = (&[u8], Three<isize>)> {
+    tally(sides, b"", split).map(|(word, [base, ours, theirs, _])| (word, Three { base, ours, theirs }))
+}
+
+/// Whether `result` has a word that one side removed altogether and the other at most moved.
+pub fn undoes_a_deletion(sides: Three<&[u8]>, result: &[u8]) -> bool {
+    tally(sides, result, split).any(|(_, [base, ours, theirs, result])| {
+        ours.min(theirs) == 0 && ours.max(theirs) <= base && result > 0
+    })
+}
+
+/// Whether `result` has both copies of a word that each side added.
+pub fn doubles_an_addition(sides: Three<&[u8]>, result: &[u8]) -> bool {
+    tally(sides, result, split)
+        .any(|(_, [base, ours, theirs, result])| ours.min(theirs) > base && result > ours.max(theirs))
 }
 
 /// How often each token occurs in the three texts and in `result`.
@@ -49,18 +72,18 @@ fn tally<'a, I: Iterator<Item = &'a [u8]>>(
     sides: Three<&'a [u8]>,
     result: &'a [u8],
     tokens: impl Fn(&'a [u8]) -> I,
-) -> impl Iterator<Item = [isize; 4]> {
+) -> impl Iterator<Item = (&'a [u8], [isize; 4])> {
     let mut counts = HashMap::<&[u8], [isize; 4]>::default();
     for (index, text) in [sides.base, sides.ours, sides.theirs, result].into_iter().enumerate() {
         tokens(text).for_each(|token| counts.entry(token).or_default()[index] += 1);
     }
-    counts.into_values()
+    counts.into_iter()
 }
 
 /// Whether `result` has every word that a side added, lacks every word that a side removed, and
 /// differs from the base in no other word. What both sides did alike may count once or twice.
 pub fn keeps_changes(sides: Three<&[u8]>, result: &[u8]) -> bool {
-    tally(sides, result, split).all(|[base, ours, theirs, result]| {
+    tally(sides, result, split).all(|(_, [base, ours, theirs, result])| {
         let (ours, theirs, result) = (ours - base, theirs - base, result - base);
         match (ours.signum(), theirs.signum()) {
             (1, 1) => (ours.max(theirs)..=ours + theirs).contains(&result),
@@ -76,7 +99,7 @@ pub fn exceeds_sides<'a, I: Iterator<Item = &'a [u8]>>(
     result: &'a [u8],
     tokens: impl Fn(&'a [u8]) -> I,
 ) -> bool {
-    tally(sides, result, tokens).any(|[_, ours, theirs, result]| result > ours.max(theirs).max(1))
+    tally(sides, result, tokens).any(|(_, [_, ours, theirs, result])| result > ours.max(theirs).max(1))
 }
 
 /// Whether `result` has two copies of a line with words in it that each side added once.

@@ -215,8 +215,9 @@ impl<'a> Rows<'a> {
                 if !contained && structure.meaning.is_some() {
                     return None;
                 }
+                let undoes_a_deletion = words::undoes_a_deletion(texts_of(&conflict), &text);
                 let mut proposal = proposal(text, outcome);
-                proposal.sure &= contained;
+                proposal.sure &= contained && !undoes_a_deletion;
                 out.conflict(Conflict { field, caution, proposal: Some(proposal), ..conflict });
             }
         }

@@ -20,6 +20,12 @@ pub struct Pairing {
     pub guessed: bool,
 }
 
+impl Pairing {
+    fn in_step(length: usize) -> Self {
+        Self { rows: (0..length).map(|at| Three::same(Some(at))).collect(), guessed: false }
+    }
+}
+
 /// The members that may identify an object in a list, in order of trust. Names ending in `_id` come last.
 const IDENTITIES: [&str; 7] = ["id", "uuid", "key", "name", "slug", "path", "url"];
 
@@ -28,8 +34,8 @@ pub fn by_name(entries: Three<&[Entry]>) -> Pairing {
     Pairing { rows, guessed: false }
 }
 
-/// Whether the sides gave one entry two different new names.
-pub fn renamed_twice(entries: Three<&[Entry]>, rows: &[Row]) -> bool {
+/// Whether one side gave an entry a new name, while the other deleted it or chose another.
+pub fn disputed_rename(entries: Three<&[Entry]>, rows: &[Row]) -> bool {
     let kept: HashSet<_> = rows.iter().filter_map(|row| row.base).collect();
     if kept.len() == entries.base.len() {
         return false;
@@ -44,17 +50,25 @@ pub fn renamed_twice(entries: Three<&[Entry]>, rows: &[Row]) -> bool {
     };
     let ours = added(entries.ours, |row| row.ours.filter(|_| row.theirs.is_none()));
     let theirs = added(entries.theirs, |row| row.theirs.filter(|_| row.ours.is_none()));
-    gone.map(|(_, entry)| entry.value.meaning()).any(|value| ours.contains(&value) && theirs.contains(&value))
+    gone.map(|(_, entry)| entry.value.meaning()).any(|value| ours.contains(&value) || theirs.contains(&value))
 }
 
-/// Objects are paired by identity if they all have one, and other items by their place.
-pub fn in_list(entries: Three<&[Entry]>) -> Pairing {
+/// Objects are paired by identity if they all have one, and other items by their place. With
+/// `ordered`, as for the steps of a job, it is only a guess which of two additions in one place is first.
+pub fn in_list(entries: Three<&[Entry]>, ordered: bool) -> Pairing {
     let Some(identities) = identities(entries) else { return by_place(entries) };
-    let pairing = by_key(identities);
+    let sorted = is_sorted(identities.as_ref().map(Vec::as_slice));
+    let mut pairing = by_key(identities);
+    pairing.guessed |= ordered && !sorted && pairing.rows.windows(2).any(|pair| additions(pair) == [true; 2]);
     // An item that both sides replaced may be one item under two new names.
     let kept = pairing.rows.iter().filter(|row| row.base.is_some()).count();
     let [ours_added, theirs_added] = additions(&pairing.rows);
     if kept < entries.base.len() && ours_added && theirs_added { by_place(entries) } else { pairing }
+}
+
+/// Whether both sides keep in order what was already more than one entry.
+fn is_sorted<K: Ord>(keys: Three<&[K]>) -> bool {
+    keys.base.len() > 1 && keys.ours.is_sorted() && keys.theirs.is_sorted()
 }
 
 /// Whether each side added an entry that the other did not.
@@ -89,12 +103,9 @@ fn identities(entries: Three<&[Entry]>) -> Option<Three<Vec<Vec<u8>>>> {
 /// the entry that it followed there, and sorted keys stay sorted.
 fn by_key<K: Hash + Ord + Clone>(keys: Three<Vec<K>>) -> Pairing {
     if keys.base == keys.ours && keys.base == keys.theirs {
-        return Pairing {
-            rows: (0..keys.base.len()).map(|at| Three::same(Some(at))).collect(),
-            guessed: false,
-        };
+        return Pairing::in_step(keys.base.len());
     }
-    let sorted = keys.ours.is_sorted() && keys.theirs.is_sorted() && keys.base.len() > 1;
+    let sorted = is_sorted(keys.as_ref().map(Vec::as_slice));
     // A key that a file already repeats is paired occurrence by occurrence.
     let keys = keys.map(|keys| {
         let mut seen = HashMap::<K, usize>::default();
@@ -141,11 +152,22 @@ fn by_key<K: Hash + Ord + Clone>(keys: Three<Vec<K>>) -> Pairing {
 }
 
 fn by_place(entries: Three<&[Entry]>) -> Pairing {
+    // Usually one item changed. To compare meanings then would read an inner item once for each list around it.
+    let length = entries.base.len();
+    let changed = |&at: &usize| {
+        [entries.ours, entries.theirs].iter().any(|side| side[at].text != entries.base[at].text)
+    };
+    if entries.ours.len() == length
+        && entries.theirs.len() == length
+        && (0..length).filter(changed).nth(1).is_none()
+    {
+        return Pairing::in_step(length);
+    }
     let items = entries.map(|entries| entries.iter().map(|entry| entry.value.meaning()).collect::<Vec<_>>());
     let items = items.as_ref().map(Vec::as_slice);
     let scalars =
         [entries.ours, entries.theirs].iter().all(|it| it.iter().all(|it| it.value.container().is_none()));
-    let sorted = scalars && items.base.len() > 1 && items.ours.is_sorted() && items.theirs.is_sorted();
+    let sorted = scalars && is_sorted(items);
     let mut all = Pairing { rows: Vec::new(), guessed: false };
     for region in regions(items, Touching::Apart) {
         let here = items.zip(region.clone()).map(|(items, range)| &items[range]);

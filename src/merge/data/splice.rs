@@ -207,9 +207,11 @@ impl Splicer {
     fn container(&mut self, containers: Versions<&Container>) -> Result<(), Undecided> {
         let layout = containers.ours.layout;
         let entries = containers.optional().map(|it| it.map_or(&[][..], |it| &it.entries));
-        let mut pairing = if layout.keyed { pairing::by_name(entries) } else { pairing::in_list(entries) };
-        if layout.keyed && self.unmergeable == Unmergeable::Area {
-            pairing.guessed = pairing::renamed_twice(entries, &pairing.rows);
+        let in_file = self.unmergeable == Unmergeable::Area;
+        let mut pairing =
+            if layout.keyed { pairing::by_name(entries) } else { pairing::in_list(entries, in_file) };
+        if layout.keyed && in_file {
+            pairing.guessed = pairing::disputed_rename(entries, &pairing.rows);
         }
         let versions = |row: &Row| row.zip(entries).map(|(at, entries)| entries.get(at?));
         pairing.rows.retain(|row| !is_deleted(versions(row)));
@@ -386,6 +388,7 @@ fn is_deleted(entries: Three<Option<&Entry>>) -> bool {
         // A comment above may be about the entries that follow, and moves when they do.
         let comment = kept.lead().trim_ascii();
         only_layout(&base.value, &kept.value)
+            && (kept.key().starts_with(b"\"") || words::same_but_spaces(base.key(), kept.key()))
             && words::same_but_spaces(base.tail(), kept.tail())
             && (comment.is_empty() || words::same_but_spaces(base.lead(), comment))
     })

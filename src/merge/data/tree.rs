@@ -134,7 +134,9 @@ impl<'a> Node<'a> {
         let shows =
             |text: &[u8]| text.iter().any(|byte| !byte.is_ascii_whitespace() && !b"[]{}".contains(byte));
         let in_entry = |it: &Entry| {
-            [it.lead(), it.before_comma(), it.tail()].into_iter().any(shows) || it.value.has_comment()
+            [it.lead(), it.before_comma(), it.tail()].into_iter().any(shows)
+                || matches!(it.key(), [b'&' | b'!', ..])
+                || it.value.has_comment()
         };
         self.container()
             .is_some_and(|it| shows(it.open) || shows(it.close) || it.entries.iter().any(in_entry))

@@ -39,7 +39,10 @@ pub fn candidates(context: &Context) -> Vec<Candidate> {
     for candidate in &mut found {
         let whole = candidate.rule == Rule::Version || words::keeps_changes(sides, &candidate.text);
         let is_side = candidate.text == sides.ours || candidate.text == sides.theirs;
-        candidate.sure &= whole && (is_side || !doubts::repeats(sides, &candidate.text, candidate.rule));
+        candidate.sure = candidate.sure
+            && whole
+            && !doubts::outlives_deletion(&candidate.text, context)
+            && (is_side || !doubts::clashes(candidate, context));
         if is_side && candidate.sure && matches!(candidate.rule, Rule::AdjacentLines | Rule::Words) {
             candidate.rule = Rule::Contains;
         }
@@ -80,7 +83,8 @@ fn overlapping(lines: Lines, context: &Context) -> Option<Candidate> {
         let mut merged = Candidate::lines(Vec::new());
         for line in (0..length).map(|at| lines.map(|lines| &lines[at..=at])) {
             // Lines are paired by place alone, so each must still resemble its base.
-            merged.sure &= [line.ours, line.theirs].iter().all(|side| doubts::is_edit(line.base[0], side[0]));
+            merged.sure &= line.ours == line.theirs
+                || [line.ours, line.theirs].iter().all(|side| doubts::is_edit(line.base[0], side[0]));
             merged
                 .append(line.pick().map(|line| Candidate::lines(line.concat())).or_else(|| by_word(line))?)?;
         }
@@ -136,7 +140,9 @@ fn larger(lines: Lines) -> Option<Candidate> {
     // The extra lines may be old ones, perhaps edited, that the smaller side meant to delete.
     let extra: Vec<_> =
         diff::hunks(small, large).into_iter().flat_map(|hunk| &large[hunk.new]).copied().collect();
-    let only_new = small.len() >= lines.base.len() && !doubts::any_alike(lines.base, &extra);
+    let accounted_for = lines.base.iter().zip(small).all(|(old, new)| doubts::is_edit(old, new));
+    let only_new = extra.iter().all(|line| line.trim_ascii().is_empty())
+        || small.len() >= lines.base.len() && (accounted_for || !doubts::any_alike(lines.base, &extra));
     let unbroken = large.windows(small.len()).any(|window| window == small);
     let sure = only_new && (unbroken || small.iter().filter(|line| words::has_word(line)).count() > 1);
     Some(Candidate { rule: Rule::Contains, sure, text: large.concat() })

@@ -127,6 +127,9 @@ fn entries(ours: Text, theirs: Text, out: &mut Candidate) {
     let starts: HashSet<_> = known.iter().map(|entry| entry[0]).collect();
     out.sure &=
         new.iter().all(|entry| is_bullet(entry[0]) && depth(entry[0]) == outer && !starts.contains(entry[0]));
+    let first_lines = Vec::from_iter(new.iter().map(|entry| entry[0]));
+    let own = Vec::from_iter(starts.into_iter().filter(|line| !theirs.contains(line)));
+    out.sure &= !doubts::any_alike(&own, &first_lines);
 
     let end = ours.iter().rposition(|line| !is_blank(line)).map_or(0, |last| last + 1);
     out.text.extend(ours[..end].concat());

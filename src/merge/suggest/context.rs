@@ -1,6 +1,7 @@
 //! What the rules know about a conflict: its sides, its neighbours and its kind of file.
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 
 use crate::merge::build::texts_of;
 use crate::merge::render::position;
@@ -9,6 +10,8 @@ use crate::model::{Conflict, ConflictKind, Document, FilePath, Form, Segment, Ta
 
 /// How much settled text on each side of a conflict the rules see.
 const NEIGHBOURHOOD: usize = 4096;
+/// How many lines above and below a conflict count as its neighbours.
+pub const NEIGHBOURS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -23,6 +26,8 @@ pub enum Kind {
 pub struct Context<'a> {
     pub conflict: &'a Conflict,
     pub sides: Three<&'a [u8]>,
+    /// Ours and theirs as whole files.
+    pub sources: &'a [Bytes],
     pub before: &'a [u8],
     pub after: &'a [u8],
     /// The file's name in lower case.
@@ -43,6 +48,7 @@ impl<'a> Context<'a> {
         Some(Self {
             conflict,
             sides: texts_of(conflict),
+            sources: &document.sources,
             before: &before[before.len().saturating_sub(NEIGHBOURHOOD)..],
             after: after.get(..NEIGHBOURHOOD).unwrap_or(after),
             kind: if matches!(conflict.form, Form::Quoted(_)) { Kind::Prose } else { kind_of(&name) },

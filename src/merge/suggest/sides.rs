@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::context::Context;
 use super::{doubts, version};
 use crate::merge::words;
-use crate::model::{Decision, Suggestion};
+use crate::model::{ConflictKind, Decision, Suggestion};
 
 /// Insertions more alike than this are two attempts at one thing.
 const SAME_INTENT: f64 = 0.65;
@@ -53,7 +53,15 @@ pub fn plain(context: &Context, favourite: Option<&Favourite>) -> Vec<Suggestion
         suggestion("ours", "{ours}".into(), Decision::Ours),
         suggestion("theirs", "{theirs}".into(), Decision::Theirs),
     ];
-    if let Some(favourite) = favourite {
+    let conflict = context.conflict;
+    if matches!(conflict.kind, ConflictKind::ModifyDelete | ConflictKind::RenameDelete) {
+        for (side, version) in sides.iter_mut().zip([&conflict.ours, &conflict.theirs]) {
+            side.reason = match version {
+                Some(_) => format!("keep it, as {} has it", side.reason),
+                None => format!("delete it, as {} did", side.reason),
+            };
+        }
+    } else if let Some(favourite) = favourite {
         sides.swap(0, usize::from(!favourite.ours));
         sides[0].rule = favourite.rule;
         sides[0].reason += &format!(", which {}", favourite.why);

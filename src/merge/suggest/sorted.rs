@@ -4,12 +4,9 @@ use bstr::ByteSlice;
 use foldhash::HashSet;
 
 use super::both::Lines;
-use super::context::Context;
+use super::context::{Context, NEIGHBOURS};
 use super::{Candidate, Rule};
 use crate::merge::words;
-
-/// How many lines above and below a conflict are looked at.
-const NEIGHBOURS: usize = 4;
 
 /// The list with what either side added and without what either removed, if both kept it in order.
 pub fn merge(lines: Lines, context: &Context) -> Option<Candidate> {
@@ -41,7 +38,7 @@ pub fn merge(lines: Lines, context: &Context) -> Option<Candidate> {
     let listed = if context.is_prose() {
         !words::is_word_byte(first[0]) || words::split(first).count() < 8 && !bare(first).ends_with(b".")
     } else {
-        !first.contains(&b'(')
+        !items.iter().any(|item| is_statement(item))
     };
     let only_additions = lines.base.iter().all(|line| sets.ours.contains(line) && sets.theirs.contains(line));
     let sure = distinct && (is_import(first) && !contested || listed && only_additions);
@@ -83,10 +80,33 @@ pub fn is_item_like(line: &[u8], model: &[u8]) -> bool {
         && !attaches
 }
 
-fn is_import(line: &[u8]) -> bool {
+pub fn is_import(line: &[u8]) -> bool {
     const KEYWORDS: [&str; 9] =
         ["import ", "from ", "use ", "pub use ", "using ", "#include ", "mod ", "pub mod ", "export * "];
     KEYWORDS.iter().any(|keyword| line.trim_ascii_start().starts_with(keyword.as_bytes()))
+}
+
+/// The names that a one-line import brings into scope.
+pub fn imported(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let names = match line.split_once_str(" import ") {
+        _ if !is_import(line) || line.contains(&b'#') => b"",
+        Some((_, names)) => names,
+        None => line.split_once_str(" from ").map_or(line, |(names, _)| names),
+    };
+    names
+        .split_str(",")
+        .filter(|name| !name.contains(&b'*'))
+        .filter_map(|name| words::split(name).next_back())
+}
+
+/// Whether a line of code does something, as `run(a)`, `rm a` and `a += 1` do, or takes a number
+/// that its neighbour might have taken too.
+fn is_statement(line: &[u8]) -> bool {
+    let is_pair =
+        |pair: &[&[u8]]| pair[0].iter().all(|&byte| words::is_word_byte(byte)) && words::has_word(pair[1]);
+    line.contains(&b'(')
+        || line.contains_str("= ")
+        || line.fields().collect::<Vec<_>>().get(..2).is_some_and(is_pair)
 }
 
 /// What an item is about. Two items about one thing are two versions of it.

@@ -1,6 +1,8 @@
 //! The merge of words. A number or a name is never split, and the white space between words is
 //! merged on its own, so an edit survives the other side's re-wrapping or re-indenting.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
@@ -10,7 +12,7 @@ use crate::merge::diff::{self, origins};
 use crate::merge::endings::last_ending;
 use crate::merge::regions::{Region, Touching, regions};
 use crate::merge::three::Three;
-use crate::merge::words::is_word_byte;
+use crate::merge::words::{has_word, is_word_byte};
 
 /// More words than this in the three versions together are not compared.
 const MAX_WORDS: usize = 4000;
@@ -70,15 +72,19 @@ pub fn merge(sides: Three<&[u8]>, before: &[u8], touching: Touching, context: &C
         let here = words.zip(region.clone()).map(|(words, at)| &words[at]);
         here.pick().is_some() || here.ours.len() == here.theirs.len()
     };
-    if !regions.iter().all(may_merge) || splits_a_name(&tokens, &regions) {
+    regions.iter().all(may_merge).then_some(())?;
+    let meetings = meetings(words, &regions);
+    if meetings.iter().any(|pair| splits_a_name(&tokens.base, pair)) {
         return None;
     }
+    let crowded = meetings.iter().any(|pair| is_one_phrase(&tokens.base, pair));
     let only_spacing = words.base == words.ours || words.base == words.theirs;
     let rule = if only_spacing { Rule::Spacing } else { Rule::Words };
     let mut merger = Merger {
         out: Candidate { rule, sure: touching == Touching::Joined, text: Vec::new() },
         layouts: [&tokens.ours, &tokens.theirs].map(|side| Layout::new(&tokens.base, side)),
         quoted: sides.base.find_byteset("\"'`").is_some(),
+        line: LineChanges::default(),
         before,
         context,
     };
@@ -90,6 +96,7 @@ pub fn merge(sides: Three<&[u8]>, before: &[u8], touching: Touching, context: &C
         )?;
     }
     let mut merged = merger.out;
+    merged.sure &= !crowded;
     merged.sure &= only_spacing || are_edits(sides) || merged.rule == Rule::Version && words.base.len() < 6;
     let text = merged.text.strip_prefix(b"\r").unwrap_or(&merged.text);
     merged.text = text.strip_prefix(b"\n")?.to_vec();
@@ -105,9 +112,27 @@ fn are_edits(sides: Three<&[u8]>) -> bool {
     })
 }
 
+/// The words of the base that one side changed, and those that the other side changed next.
+type Meeting = [Range<usize>; 2];
+
+fn meetings(words: Run, regions: &[Region]) -> Vec<Meeting> {
+    let changes = regions.iter().filter_map(|region| {
+        let here = words.zip(region.clone()).map(|(words, at)| &words[at]);
+        let by = [here.ours != here.base, here.theirs != here.base];
+        (by[0] != by[1]).then_some((by, &region.base))
+    });
+    let changes: Vec<_> = changes.collect();
+    let pairs = changes.windows(2).filter(|pair| pair[0].0 != pair[1].0);
+    pairs.map(|pair| [pair[0].1.clone(), pair[1].1.clone()]).collect()
+}
+
+/// Edits with one word between them, as in `i <= n + 1`, may be two fixes for one fault.
+fn is_one_phrase(base: &Tokens, [first, second]: &Meeting) -> bool {
+    matches!(base.words[first.end..second.start], [word] if has_word(word))
+}
+
 /// Whether each side changed another part of one run such as `api.example.com`, `1,000` or `10:30`.
-fn splits_a_name(tokens: &Three<Tokens>, regions: &[Region]) -> bool {
-    let Tokens { words, gaps } = &tokens.base;
+fn splits_a_name(Tokens { words, gaps }: &Tokens, [first, second]: &Meeting) -> bool {
     let is_number =
         |at: Option<usize>| at.and_then(|at| words.get(at)?.first()).is_some_and(u8::is_ascii_digit);
     let joins = |at: usize| match words[at] {
@@ -115,16 +140,9 @@ fn splits_a_name(tokens: &Three<Tokens>, regions: &[Region]) -> bool {
         [first, ..] => is_word_byte(*first) || b"./:@-".contains(first),
         [] => false,
     };
-    let changes = regions.iter().filter_map(|region| {
-        let here = tokens.as_ref().zip(region.clone()).map(|(tokens, at)| &tokens.words[at]);
-        let by = [here.ours != here.base, here.theirs != here.base];
-        (by[0] != by[1] && !region.base.is_empty()).then_some((by, &region.base))
-    });
-    changes.collect::<Vec<_>>().windows(2).any(|pair| {
-        let [(first_by, first), (second_by, second)] = [pair[0], pair[1]];
-        first_by != second_by
-            && (first.end - 1..second.start).all(|at| joins(at) && joins(at + 1) && gaps[at + 1].is_empty())
-    })
+    !first.is_empty()
+        && !second.is_empty()
+        && (first.end - 1..second.start).all(|at| joins(at) && joins(at + 1) && gaps[at + 1].is_empty())
 }
 
 struct Merger<'a> {
@@ -133,13 +151,22 @@ struct Merger<'a> {
     layouts: [Layout<'a>; 2],
     /// The text has a string literal, where spaces count in any language.
     quoted: bool,
+    /// What the line being written has needed so far.
+    line: LineChanges,
     before: &'a [u8],
     context: &'a Context<'a>,
 }
 
+#[derive(Default)]
+struct LineChanges {
+    higher_version: bool,
+    one_sided: bool,
+}
+
 impl Merger<'_> {
     fn add(&mut self, words: Run, gaps: Run) -> Option<()> {
-        let take_ours = match words.pick() {
+        let picked = words.pick();
+        let take_ours = match picked {
             Some(picked) => picked == words.ours,
             None => self.higher_is_ours(words)?,
         };
@@ -149,17 +176,29 @@ impl Merger<'_> {
         };
         let (prose, exact) = (self.context.is_prose(), self.context.kind == Kind::Exact);
         let aligned = gaps.base.len() == own.len() && other.len() == own.len();
+        let breaks = |gap: &&[u8]| gap.contains(&b'\n');
+        // Indentation nests a list in prose, and is content in a string of several lines.
+        let indentation_counts = exact || prose || self.context.sides.base.contains(&b'`');
+        let misplaced = indentation_counts && layout.reindents && own.iter().any(breaks);
+        self.out.sure &= words.ours == words.theirs || aligned || !misplaced;
         if words.ours != words.theirs && !prose {
-            let breaks = |gap: &&[u8]| gap.contains(&b'\n');
             let matters = |(new, old)| new != old && (exact || self.quoted && !breaks(new) && !breaks(old));
             let loses_spaces = other.iter().zip(gaps.base).any(matters);
-            let misplaced = exact && layout.reindents && own.iter().any(breaks);
             // A comment ends with its line, and the other side has moved the ends of lines.
             let has_comment =
                 taken.iter().any(|word| word.starts_with(b"//") || matches!(*word, b"#" | b"--"));
-            self.out.sure &= (aligned || !loses_spaces && !misplaced) && !(layout.rewraps && has_comment);
+            self.out.sure &= (aligned || !loses_spaces) && !(layout.rewraps && has_comment);
         }
+        let one_sided = picked.is_some() && words.ours != words.theirs;
+        self.line.one_sided |= one_sided && taken.is_empty();
         for (at, word) in taken.iter().enumerate() {
+            if own[at].contains(&b'\n') {
+                self.line = LineChanges::default();
+            }
+            // With another name or constraint beside it, a version is a version of something else.
+            self.line.higher_version |= picked.is_none();
+            self.line.one_sided |= one_sided;
+            self.out.sure &= !(self.line.higher_version && self.line.one_sided);
             // The first gap of a replacement is the same gap on every side.
             let gap = match aligned || at == 0 && !gaps.base.is_empty() && !other.is_empty() {
                 true => gaps.map(|gaps| gaps[at]).pick(),

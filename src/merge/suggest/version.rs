@@ -42,17 +42,18 @@ pub fn parse(token: &[u8], line: &[u8], context: &Context) -> Option<Version> {
         || [key, parent, &context.name]
             .iter()
             .any(|text| mentions(text, &["dependencies", "requirements", "engines"]));
-    let pinned = !context.is_prose() && is_pin(line);
+    let pinned = !context.is_prose() && is_pin(line, &context.name);
     let real = match parts.len() {
         // A lone number may count a schema's migrations, and two such bumps need a third number.
         1 => token.starts_with(b"v") && pinned,
         2 => named || pinned,
-        3 => named || pinned || !is_date(token, &parts) && !is_section(nearby, context),
+        3 => named || pinned || !is_date_or_amount(token, &parts) && !is_other_numbering(nearby, context),
         // Addresses have four parts too.
         4 => token.starts_with(b"v") || mentions(nearby, &["version"]),
         _ => false,
     };
-    real.then_some(version)
+    // To rule out a higher version does not rule out the lower.
+    (real && !line.trim_ascii_end().ends_with(b"!=")).then_some(version)
 }
 
 /// Whether one of `names` starts a word, also inside `snake_case` or `camelCase`.
@@ -66,24 +67,28 @@ fn mentions(text: &[u8], names: &[&str]) -> bool {
     names.iter().any(|name| lower.find_iter(name).any(starts_word))
 }
 
-/// Whether a line ends as a package constraint begins: `"^`, `"name>=` or `name@`.
-fn is_pin(line: &[u8]) -> bool {
+/// Whether a line ends as a package constraint begins: `"^`, `name@`, or in a manifest `"name>=`.
+fn is_pin(line: &[u8], file: &[u8]) -> bool {
     let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
     let start = line.trim_end_with(|sign| "^~>= ".contains(sign));
     let quoted = matches!(start.iter().rfind(|byte| !in_name(byte)), Some(b'"' | b'\''));
+    let compares = line[start.len()..].find_byteset(">=").is_some();
+    let is_manifest =
+        mentions(file, &["setup", "pyproject", "package", "cargo", "composer", "gem", "pipfile"]);
     line.ends_with(b"@") && line.iter().nth_back(1).is_some_and(in_name)
-        || quoted && start.len() < line.trim_ascii_end().len()
+        || quoted && start.len() < line.trim_ascii_end().len() && (is_manifest || !compares)
 }
 
-fn is_date(token: &[u8], parts: &[u64]) -> bool {
-    parts.iter().any(|&part| part >= 1900)
+fn is_date_or_amount(token: &[u8], parts: &[u64]) -> bool {
+    matches!(parts, [10..=31, 1..=31, 10..=99] | [_, 100..=999, 100..=999])
+        || parts.iter().any(|&part| part >= 1900)
         || token.split_str(".").any(|part| matches!(part, [b'0', b'0'..=b'9', ..]))
 }
 
-fn is_section(before: &[u8], context: &Context) -> bool {
+fn is_other_numbering(before: &[u8], context: &Context) -> bool {
     context.is_prose() && !words::has_word(before)
         || before.contains_str("§")
-        || mentions(before, &["section", "chapter", "clause", "figure", "table", "step"])
+        || mentions(before, &["section", "chapter", "clause", "figure", "table", "step", "date"])
 }
 
 /// The numbers as written, and the version that they would be.

@@ -2,6 +2,7 @@
 
 mod config;
 mod data;
+mod doubts;
 mod marked;
 mod properties;
 mod suggestions;

@@ -6,7 +6,7 @@ use tiebreak::model::{Answers, Conflict, ConflictKind, Decision, Take};
 use super::{Merged, file};
 
 #[track_caller]
-fn assert_sure(rule: &str, path: &str, sides: [&str; 3], expected: &str) {
+pub fn assert_sure(rule: &str, path: &str, sides: [&str; 3], expected: &str) {
     for ending in ["\n", "\r\n"] {
         let [base, ours, theirs] = sides.map(|side| side.replace('\n', ending));
         let merged = file(path, base, ours, theirs);
@@ -16,7 +16,7 @@ fn assert_sure(rule: &str, path: &str, sides: [&str; 3], expected: &str) {
 }
 
 #[track_caller]
-fn assert_unsure(path: &str, [base, ours, theirs]: [&str; 3]) {
+pub fn assert_unsure(path: &str, [base, ours, theirs]: [&str; 3]) {
     assert_eq!(file(path, base, ours, theirs).sure(), None);
     assert_eq!(file(path, base, theirs, ours).sure(), None);
 }
@@ -177,6 +177,10 @@ fn other_numbers_and_downgrades_are_not_bumps() {
         ("a.yaml", "version: @\n", ["1.5.0", "1.4.0", "1.6.0"]),
         ("a.yaml", "version: @\n", ["1.1.0", "1.2.0-alpine", "1.3.0-slim"]),
         ("a.py", "if ratio>=@:\n", ["0.5", "0.7", "0.9"]),
+        ("a.js", "query = \"score>=@\";\n", ["0.5", "0.7", "0.9"]),
+        ("a.yaml", "due: @\n", ["11.12.26", "12.12.26", "13.11.27"]),
+        ("a.md", "It costs @ euros.\n", ["1.200.100", "1.300.100", "1.250.500"]),
+        ("requirements.txt", "h11!=@\n", ["1.2.0", "1.3.0", "1.4.0"]),
         ("a.md", "See section @ below.\n", ["1.2.1", "1.2.2", "1.3.1"]),
     ] {
         let sides = sides.map(|value| text.replace('@', value));
@@ -219,4 +223,17 @@ fn a_whole_entry_is_offered_only_its_own_answers() {
     };
     let merged = Merged::by("run.sh", |place| merge::whole_entry(place, conflict, &[b"100755"]));
     assert_eq!(Vec::from_iter(merged.suggestions().into_iter().map(|it| it.decision)), [Decision::Theirs]);
+}
+
+#[test]
+fn the_answers_to_a_deleted_file_say_what_happens_to_it() {
+    let conflict = Conflict {
+        kind: ConflictKind::ModifyDelete,
+        theirs: Some("edited\n".into()),
+        answers: Answers::Only(vec![Take::Ours, Take::Theirs]),
+        ..Conflict::default()
+    };
+    let merged = Merged::by("a.txt", |place| merge::whole_entry(place, conflict, &[]));
+    let reasons = Vec::from_iter(merged.suggestions().into_iter().map(|it| it.reason));
+    assert_eq!(reasons, ["delete it, as {ours} did", "keep it, as {theirs} has it"]);
 }
