@@ -86,14 +86,19 @@ async fn drive(session: &Session, auto: Auto) -> Result<Answer, Failure> {
         choices.decisions.extend(merge::auto_decide(&file.path, &file.document, auto == Auto::Sure));
     }
     let left = preview.conflicts().count() - choices.decisions.len();
+    let unresolved = |what: String| {
+        let path = preview.files.first().map(|file| file.path.to_string()).unwrap_or_default();
+        Failure::new(Exit::Unfinished, "unresolved_conflicts", format!("{path}: {what}"))
+    };
+    if left > 0 && !preview.abilities.save_early {
+        return Err(unresolved("it cannot be merged by line, so nothing was written; take one side".into()));
+    }
     let problems = review::problems(&plan, &choices).await?;
     // A driver always writes its best result: git shows that file when the driver reports a conflict.
     let confirmed = Confirmed { choices, message: None, accept_problems: true, early: true };
     let landed = session.submit(&plan, &confirmed, &unobserved()).await?;
     if left > 0 {
-        let path = preview.files.first().map(|file| file.path.to_string()).unwrap_or_default();
-        let message = format!("{path}: {} left between markers", Count(left, "conflict"));
-        return Err(Failure::new(Exit::Unfinished, "unresolved_conflicts", message));
+        return Err(unresolved(format!("{} left between markers", Count(left, "conflict"))));
     }
     if !problems.is_empty() {
         return Err(review::Error::Problems(problems).into());

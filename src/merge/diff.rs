@@ -9,6 +9,9 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// Above this many tokens, a diff is first cut at the tokens that occur once on each side.
 const DIRECT_TOKENS: usize = 1000;
+/// A stretch this long that is mostly new and shares no unique token is a rewrite. Pairing its blank
+/// lines and braces would take long and mean nothing.
+const UNRELATED_TOKENS: usize = 20_000;
 /// The number of every token that the old sequence lacks.
 const NEW: u32 = u32::MAX;
 
@@ -102,8 +105,16 @@ impl Changes {
         if old == new {
             return self.keep(old_range.start, new_range.start, old.len());
         }
-        if old.is_empty() || new.iter().all(|&number| number == NEW) {
+        let known = new.iter().filter(|&&number| number != NEW).count();
+        if old.is_empty() || known == 0 {
             return;
+        }
+        if old.len() + new.len() > UNRELATED_TOKENS && known < new.len() / 2 && known > DIRECT_TOKENS {
+            let start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+            let ends = old[start..].iter().rev().zip(new[start..].iter().rev());
+            let end = ends.take_while(|(old, new)| old == new).count();
+            self.keep(old_range.start, new_range.start, start);
+            return self.keep(old_range.end - end, new_range.end - end, end);
         }
         // Histogram is what git merges with, but it can be quadratic. Myers bounds its work.
         let small = old.len() + new.len() <= DIRECT_TOKENS;

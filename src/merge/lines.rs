@@ -19,7 +19,8 @@ const SEPARATING_RUN: usize = 4;
 pub fn split(text: &[u8]) -> Vec<&[u8]> {
     let mut start = 0;
     let ends = memchr::memchr_iter(b'\n', text).map(|at| at + 1);
-    let mut lines: Vec<_> = ends.map(|end| &text[std::mem::replace(&mut start, end)..end]).collect();
+    let mut lines = Vec::with_capacity(number_at(text, text.len()));
+    lines.extend(ends.map(|end| &text[std::mem::replace(&mut start, end)..end]));
     if start < text.len() {
         lines.push(&text[start..]);
     }
@@ -38,7 +39,7 @@ pub fn offset_in(text: &[u8], part: &[u8]) -> usize {
 
 /// A text cut into lines.
 pub struct Lines<'a> {
-    text: &'a Bytes,
+    pub text: &'a Bytes,
     pub all: Vec<&'a [u8]>,
 }
 

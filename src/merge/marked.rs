@@ -20,8 +20,7 @@ use crate::model::Document;
 /// The marked file with one side of every block.
 struct Reading<'a> {
     lines: Vec<&'a [u8]>,
-    /// Each line's index in the marked file.
-    places: Vec<usize>,
+    marked: &'a Bytes,
 }
 
 pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
@@ -32,19 +31,21 @@ pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
         out.settled(text.clone());
         return out.finish();
     }
-    let ancestor = Ancestor::new(inputs);
-    let base = Lines::new(&ancestor.text);
     let ours = Reading::new(&marked, &blocks, &inputs.ours, |block| block.ours.clone());
     let theirs = Reading::new(&marked, &blocks, &inputs.theirs, |block| block.theirs.clone());
+    let blocks: Vec<_> =
+        blocks.iter().map(|it| marked.offset(it.whole.start)..marked.offset(it.whole.end)).collect();
+    // Lists of lines are most of the memory that a long file takes.
+    drop(marked);
+    let ancestor = Ancestor::new(inputs);
+    let base = Lines::new(&ancestor.text);
 
     let edits = Edits { inputs, shared: OnceCell::new(), bases: OnceCell::new() };
     let mut from = 0;
     for mut gap in gaps(&base.all, &ours, &theirs, &blocks) {
-        let pairs = ours.places[gap.ours.clone()].iter().zip(&theirs.places[gap.theirs.clone()]);
-        let leading = pairs.take_while(|(ours, theirs)| ours == theirs).count();
-        let pairs =
-            ours.places[gap.ours.clone()].iter().rev().zip(theirs.places[gap.theirs.clone()].iter().rev());
-        let trailing = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+        let same_place = |&(first, second): &(usize, usize)| ours.place(first) == theirs.place(second);
+        let leading = gap.ours.clone().zip(gap.theirs.clone()).take_while(same_place).count();
+        let trailing = gap.ours.clone().rev().zip(gap.theirs.clone().rev()).take_while(same_place).count();
         // Git moves lines that both sides wrote out of its blocks. They go back in; edits do not.
         let lines = &ours.lines[gap.ours.clone()];
         let leading = lines[..leading].iter().rposition(|line| edits.wrote(line)).map_or(0, |at| at + 1);
@@ -56,30 +57,30 @@ pub fn merge(inputs: &Inputs, text: &Bytes, marker_size: usize) -> Document {
 
         let mut sides = Three {
             base: base.slice(gap.base),
-            ours: ours.text(text, gap.ours.clone()),
-            theirs: theirs.text(text, gap.theirs),
+            ours: ours.text(gap.ours.clone()),
+            theirs: theirs.text(gap.theirs),
         };
         if leading + trailing > 0 {
             sides.base = edits.base_of(&sides).unwrap_or(sides.base);
         }
-        out.settled(ours.text(text, from..gap.ours.start));
+        out.settled(ours.text(from..gap.ours.start));
         from = gap.ours.end;
         lines::add_conflict(&mut out, sides, &ancestor);
     }
-    out.settled(ours.text(text, from..ours.lines.len()));
+    out.settled(ours.text(from..ours.lines.len()));
     out.finish()
 }
 
 /// The stretches in which the readings differ, each widened to lines that all three texts share.
-fn gaps(base: &[&[u8]], ours: &Reading, theirs: &Reading, blocks: &[Block]) -> Vec<Region> {
+fn gaps(base: &[&[u8]], ours: &Reading, theirs: &Reading, blocks: &[Range<usize>]) -> Vec<Region> {
     let lines = Three { base, ours: &ours.lines, theirs: &theirs.lines };
     let shared = regions(lines, Touching::Joined).into_iter().filter(|region| {
         let here = lines.zip(region.clone()).map(|(lines, at)| &lines[at]);
         here.base == here.ours && here.base == here.theirs
     });
     let block_at = |place: usize| {
-        let next = blocks.partition_point(|block| block.whole.end <= place);
-        blocks.get(next).filter(|block| block.whole.contains(&place)).map(|_| next)
+        let next = blocks.partition_point(|block| block.end <= place);
+        blocks.get(next).filter(|block| block.contains(&place)).map(|_| next)
     };
     // Equal lines from different places in the marked file would turn settled text into a conflict.
     let anchors = shared
@@ -87,7 +88,7 @@ fn gaps(base: &[&[u8]], ours: &Reading, theirs: &Reading, blocks: &[Block]) -> V
             (0..region.base.len()).map(move |offset| region.as_ref().map(|at| at.start + offset))
         })
         .filter(|anchor| {
-            let (ours, theirs) = (ours.places[anchor.ours], theirs.places[anchor.theirs]);
+            let (ours, theirs) = (ours.place(anchor.ours), theirs.place(anchor.theirs));
             ours == theirs || block_at(ours).is_some_and(|block| block_at(theirs) == Some(block))
         });
     let end = Three { base: base.len(), ours: ours.lines.len(), theirs: theirs.lines.len() };
@@ -110,29 +111,33 @@ impl<'a> Reading<'a> {
         input: &[u8],
         side: impl Fn(&Block) -> Range<usize>,
     ) -> Self {
-        let mut places = Vec::with_capacity(marked.all.len());
+        let mut lines = Vec::with_capacity(marked.all.len());
         let mut from = 0;
         for block in blocks {
-            places.extend((from..block.whole.start).chain(side(block)));
+            lines.extend(marked.all[from..block.whole.start].iter().chain(&marked.all[side(block)]).copied());
             from = block.whole.end;
         }
-        places.extend(from..marked.all.len());
-        let mut lines: Vec<_> = places.iter().map(|&at| marked.all[at]).collect();
+        lines.extend_from_slice(&marked.all[from..]);
         let ends_in_block =
             from == marked.all.len() && blocks.last().is_some_and(|last| !side(last).is_empty());
         if let Some(last) = lines.last_mut().filter(|_| ends_in_block && !input.ends_with(b"\n")) {
             let kept = markers::without_added_ending(last, input);
             *last = if kept.is_empty() { last } else { kept };
         }
-        Self { lines, places }
+        Self { lines, marked: marked.text }
+    }
+
+    /// Where a line starts in the marked file.
+    fn place(&self, line: usize) -> usize {
+        offset_in(self.marked, self.lines[line])
     }
 
     /// Shares the marked file's memory when no marker lies between the lines.
-    fn text(&self, marked: &Bytes, range: Range<usize>) -> Bytes {
-        let (lines, places) = (&self.lines[range.clone()], &self.places[range]);
-        match (lines.first(), lines.last()) {
-            (Some(first), Some(last)) if places[places.len() - 1] - places[0] == places.len() - 1 => {
-                marked.slice(offset_in(marked, first)..offset_in(marked, last) + last.len())
+    fn text(&self, range: Range<usize>) -> Bytes {
+        let lines = &self.lines[range.clone()];
+        match lines.last() {
+            Some(last) if lines.windows(2).all(|pair| pair[0].as_ptr_range().end == pair[1].as_ptr()) => {
+                self.marked.slice(self.place(range.start)..self.place(range.end - 1) + last.len())
             }
             _ => lines.concat().into(),
         }

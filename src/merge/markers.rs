@@ -13,7 +13,7 @@ use super::lines::{self, Lines};
 use super::{Inputs, diff, endings};
 use crate::model::Segment;
 
-pub const DEFAULT_SIZE: usize = 7;
+pub const DEFAULT_MARKER_SIZE: usize = 7;
 /// How many look-alikes of each marker are tried in one block.
 const CANDIDATES: usize = 8;
 /// How many bytes of the inputs may be searched in all, to judge look-alikes.
@@ -73,7 +73,7 @@ impl Ancestor {
         let lines = Lines::new(&self.text);
         let (mut text, mut from, mut open) = (Vec::new(), 0, None);
         for (at, line, kind, size) in marker_lines(&self.text) {
-            let generated = size >= DEFAULT_SIZE || line.contains_str("Temporary merge branch");
+            let generated = size >= DEFAULT_MARKER_SIZE || line.contains_str("Temporary merge branch");
             match (kind, open) {
                 (Marker::Open, None) if generated && !content.contains(line) => open = Some((at, size)),
                 (Marker::Close, Some((start, open_size))) if size == open_size => {
@@ -124,7 +124,9 @@ pub fn blocks(marked: &Lines, inputs: &Inputs, size: usize) -> Vec<Block> {
     let mut opened = found.iter().filter(|(at, (kind, _))| *kind == Marker::Open && certain(*at));
     let size = match opened.clone().any(|(_, (_, found))| *found == size) {
         true => size,
-        false => opened.find(|(_, (_, found))| *found >= DEFAULT_SIZE).map_or(size, |(_, (_, found))| *found),
+        false => opened
+            .find(|(_, (_, found))| *found >= DEFAULT_MARKER_SIZE)
+            .map_or(size, |(_, (_, found))| *found),
     };
     let signs = found.iter().filter(|(_, (_, found))| *found == size);
     let signs: Vec<_> = signs.map(|&(at, (kind, _))| Sign { at, kind, certain: certain(at) }).collect();

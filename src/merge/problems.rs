@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::data::Format;
 use super::is_text;
-use super::markers::{DEFAULT_SIZE, Marker, marker_lines};
+use super::markers::{DEFAULT_MARKER_SIZE, Marker, marker_lines};
 use crate::model::{FilePath, Problem};
 
 /// The faults in `result` that none of `sources` has, in line order.
@@ -38,8 +38,8 @@ fn leftover_markers(sources: &[&[u8]], result: &[u8]) -> Vec<(usize, String)> {
         // Other runs of `=` underline headings, and short runs of `>` quote mail.
         let plausible = match kind {
             Marker::Open => size >= 3,
-            Marker::Divider => size == DEFAULT_SIZE,
-            Marker::Base | Marker::Close => size >= DEFAULT_SIZE,
+            Marker::Divider => size == DEFAULT_MARKER_SIZE,
+            Marker::Base | Marker::Close => size >= DEFAULT_MARKER_SIZE,
         };
         if !plausible {
             continue;

@@ -1,7 +1,7 @@
 //! The preview of three files.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::disk::{self, Contents, Paths};
 use super::{Inputs, Write};
+use crate::backend::spawning::start_child;
 use crate::backend::{Error, Intent, Observer, Plan, Resend, Result, blocking};
 use crate::merge::{self, Place};
 use crate::model::{
@@ -110,7 +111,6 @@ impl FilePlan {
 /// The output, with the size of its markers, if it is this merge as someone has left it.
 /// Otherwise it is just a file to replace.
 fn starting_point(contents: &Contents, path: &Path) -> Option<(Bytes, usize)> {
-    const DEFAULT_MARKER_SIZE: usize = 7;
     let out = contents.out.as_ref().filter(|out| !out.is_empty() && merge::is_text(out))?;
     let inputs = [&contents.base, &contents.ours, &contents.theirs];
     if inputs.contains(&out) {
@@ -120,7 +120,7 @@ fn starting_point(contents: &Contents, path: &Path) -> Option<(Bytes, usize)> {
         let size = line.find_not_byteset("<").filter(|size| *size >= 3 && line.get(*size) == Some(&b' '))?;
         inputs.iter().all(|input| !input.contains_str(line)).then_some(size)
     });
-    let size = opening.or_else(|| git_has_conflict(path).then_some(DEFAULT_MARKER_SIZE))?;
+    let size = opening.or_else(|| git_has_conflict(path).then_some(merge::DEFAULT_MARKER_SIZE))?;
     Some((out.clone(), size))
 }
 
@@ -131,7 +131,10 @@ fn git_has_conflict(path: &Path) -> bool {
     git.current_dir(dir).args(["--literal-pathspecs", "ls-files", "--unmerged", "--"]).arg(name);
     // mergetool exports these relative to the top of the work tree.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
-    git.output().is_ok_and(|output| !output.stdout.is_empty())
+    git.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    start_child(|| git.spawn())
+        .and_then(Child::wait_with_output)
+        .is_ok_and(|output| !output.stdout.is_empty())
 }
 
 fn merge_contents(inputs: &Inputs, contents: &Contents, start: Option<(Bytes, usize)>) -> Merged {

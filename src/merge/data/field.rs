@@ -1,10 +1,10 @@
 //! One field of a data file, and whether an older version of the file had it the same.
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffOp};
 
 use super::Format;
 use super::tree::{Node, Shape};
+use crate::merge::diff;
 use crate::model::FilePath;
 
 pub struct Field {
@@ -40,13 +40,7 @@ impl Field {
 
     /// Where `older` has this field's `line`, counted from 0, if it has it unchanged.
     pub fn line_in(&self, older: &Self, line: usize) -> Option<usize> {
-        let steps = similar::capture_diff_slices(Algorithm::Histogram, &older.lines, &self.lines);
-        steps.into_iter().find_map(|step| match step {
-            DiffOp::Equal { old_index, new_index, len } => {
-                line.checked_sub(new_index).filter(|offset| *offset < len).map(|offset| old_index + offset)
-            }
-            _ => None,
-        })
+        *diff::origins(&diff::hunks(&older.lines, &self.lines), self.lines.len()).get(line)?
     }
 }
 

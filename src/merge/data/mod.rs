@@ -110,6 +110,9 @@ impl Format {
     /// The faults of `result` that none of `sources` has. A source that does not parse, such as a
     /// template, excuses them all.
     pub fn new_faults(self, sources: &[&[u8]], result: &[u8]) -> Vec<DataError> {
+        if self == Self::Json && json::is_sound(result) {
+            return Vec::new();
+        }
         let mut faults = match self.parse(result) {
             Ok(tree) => tree.duplicates(),
             Err(error) if error.fault == Fault::TooDeep => return Vec::new(),

@@ -119,6 +119,16 @@ fn auto_takes_sure_suggestions_and_marks_the_rest() {
     assert!(!sandbox.text("out").contains("<<<"));
 }
 
+#[test]
+fn auto_names_a_binary_file_and_leaves_it_alone() {
+    let sandbox = three(b"\0a", b"\0b", b"\0c");
+    sandbox
+        .tiebreak(&[FILE, &["--auto", "--path", "logo.png"]].concat())
+        .exits(1)
+        .says("logo.png: it cannot");
+    assert!(!sandbox.dir.join("out").exists());
+}
+
 /// Two conflicts, far enough apart for git to keep them separate.
 fn stopped_merge(attributes: &str, style: &str) -> Sandbox {
     let side = |word| format!("{word} one\n1\n2\n3\n4\n5\n{word} two\n");

@@ -116,3 +116,13 @@ fn a_configuration_is_shown_indented_and_unescaped() {
         "{\n  \"p\": \"\"\"\n    a\n    \"b\"\n  \"\"\",\n  \"l\": [\n    1.0,\n    {}\n  ]\n}\n"
     );
 }
+
+#[test]
+fn a_comment_or_a_trailing_comma_is_named_as_the_cause() {
+    let message = |text: &str| merge::check_config(text.as_bytes()).unwrap_err().to_string();
+    assert_eq!(
+        message("{\n  \"a\": 1,\n}"),
+        "invalid JSON: trailing commas are not allowed at line 2, column 9"
+    );
+    assert_eq!(message("// why\n{}"), "invalid JSON: comments are not allowed at line 1, column 1");
+}

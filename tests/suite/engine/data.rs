@@ -145,7 +145,7 @@ fn a_new_duplicate_key_is_a_problem() {
 
 #[test]
 fn data_that_no_longer_parses_is_a_problem() {
-    assert!(problems("a.json", "[1]", "[1,\n]")[0].starts_with("2: invalid JSON"));
+    assert!(problems("a.json", "[1]", "[1,\n]")[0].starts_with("1: invalid JSON: trailing comma"));
     assert!(problems("a.yaml", "a: 1", "a: 1\nb: *gone\n")[0].starts_with("2: invalid YAML"));
     assert_eq!(problems("a.json", "[1] // jsonc", "[1,\n]"), [""; 0]);
     assert_eq!(problems("a.yaml", "{{- if x }}\na: 1\n", "{{- if x }}\na: 2\n"), [""; 0]);

@@ -111,3 +111,12 @@ fn binary_is_what_git_calls_binary() {
     assert!(!merge::is_text(b"a\0b"));
     assert!(merge::is_text(&[&[b'a'; 8000][..], b"\0"].concat()));
 }
+
+#[test]
+fn a_long_rewrite_is_one_conflict_between_the_lines_that_stay() {
+    let text =
+        |side: &str| String::from_iter((0..8000).map(|line| format!("{side}({line});\n{side};\n}}\n")));
+    let merged = file("a.c", text("base"), text("ours"), text("theirs"));
+    assert_eq!(merged.document.conflicts.len(), 1);
+    assert_eq!(merged.take(Theirs), text("theirs"));
+}
