@@ -14,6 +14,8 @@ use crate::wire::{
 };
 
 const MAX_APPROVALS: u32 = 100;
+/// A page of standings ends after this much, so that it comes well within a client's deadline.
+const MAX_COMPARED_BYTES: usize = 32 << 20;
 
 impl Scope<'_> {
     pub(super) async fn branch_if_any(&mut self, name: &str) -> Result<Option<Branch>> {
@@ -57,22 +59,32 @@ impl Scope<'_> {
         let unwanted = query.archived.map_or(-1, |archived| i64::from(!archived));
         let rows: Vec<(i64, String)> =
             self.tx.rows(select, args![&self.agent.id, window.after_name(), unwanted, window.rows()]).await?;
-        let mut branches = rows
+        let branches = rows
             .into_iter()
             .map(|(tip, record)| Ok((tip, serde_json::from_str(&record)?)))
             .collect::<Result<Vec<_>>>()?;
+        let Page { mut items, mut next_cursor } =
+            window.page(branches, |(_, branch): &(i64, Branch)| branch.name.clone());
         if let Some(against) = query.against {
-            self.add_standings(&mut branches, &against).await?;
+            let done = self.add_standings(&mut items, &against).await?;
+            if done < items.len() {
+                items.truncate(done);
+                next_cursor = items.last().map(|(_, branch)| branch.name.clone());
+            }
         }
-        Ok(window
-            .page(branches.into_iter().map(|(_, branch)| branch).collect(), |branch| branch.name.clone()))
+        Ok(Page { items: items.into_iter().map(|(_, branch)| branch).collect(), next_cursor })
     }
 
-    async fn add_standings(&mut self, branches: &mut [(i64, Branch)], against: &str) -> Result<()> {
+    /// Returns how many of the branches it got to.
+    async fn add_standings(&mut self, branches: &mut [(i64, Branch)], against: &str) -> Result<usize> {
         let target = self.find(against).await?;
         let ours = self.config(&target.version).await?;
         let (mut ancestry, several) = (Ancestry::of(target.number), branches.len() > 1);
-        for (tip, branch) in branches {
+        let mut compared = 0;
+        for (done, (tip, branch)) in branches.iter_mut().enumerate() {
+            if compared > MAX_COMPARED_BYTES {
+                return Ok(done);
+            }
             let apart = match several {
                 true => self.compare_with(&mut ancestry, *tip).await?,
                 false => self.compare(target.number, *tip).await?,
@@ -80,6 +92,7 @@ impl Scope<'_> {
             let mut conflicts = 0;
             if apart.ahead > 0 && apart.behind > 0 {
                 let theirs = self.snapshot_at(*tip).await?.config;
+                compared += ours.text().len() + theirs.text().len();
                 conflicts =
                     self.merge_over(&apart.bases, ours.clone(), theirs).await?.document.conflicts.len();
             }
@@ -89,7 +102,7 @@ impl Scope<'_> {
                 conflicts,
             });
         }
-        Ok(())
+        Ok(branches.len())
     }
 
     pub(super) fn new_branch(&self, name: String, first_version_id: &str) -> Branch {

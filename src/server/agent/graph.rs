@@ -90,12 +90,14 @@ impl Scope<'_> {
     /// Reads its neighbours along with it, and more of them each time, so a long walk takes few queries.
     pub(super) async fn node(&mut self, number: i64) -> Result<Node> {
         if !self.graph.nodes.contains_key(&number) {
-            let block = 16 << self.graph.reads.min(8);
+            let block: i64 = 16 << self.graph.reads.min(8);
+            // Aligned, so that no block is read twice in whatever order the versions are asked for.
+            let start = number - number % block;
             self.graph.reads += 1;
             let select = "SELECT number, first_parent, second_parent, ancestors FROM versions \
-                          WHERE agent = $1 AND number <= $2 AND number > $3";
+                          WHERE agent = $1 AND number >= $2 AND number < $3";
             let rows: Vec<(i64, i64, i64, i64)> =
-                self.tx.rows(select, args![&self.agent.id, number, number - block]).await?;
+                self.tx.rows(select, args![&self.agent.id, start, start + block]).await?;
             for (number, first, second, ancestors) in rows {
                 self.graph.nodes.insert(number, Node { parents: [first, second], ancestors });
             }

@@ -23,6 +23,21 @@ fn lists_come_whole_and_in_order_through_small_pages() {
 }
 
 #[test]
+fn a_page_of_standings_ends_early_when_configurations_are_large() {
+    let service = Service::diverged();
+    let user = &service.writer;
+    for number in 0..10 {
+        user.post("branches", json!({"name": format!("b{number}"), "from": "topic"})).ok();
+    }
+    user.change("main", json!({"padding": "x".repeat(4_000_000)}));
+    let first = user.get("branches?against=main").ok();
+    assert_eq!((first["items"].as_array().unwrap().len(), &first["next_cursor"]), (9, &json!("b8")));
+    assert_eq!(first["items"][8]["standing"]["ahead"], 1);
+    let rest = user.get("branches?against=main&cursor=b8").ok();
+    assert_eq!(column(&rest["items"], "name"), json!(["b9", "main", "topic"]));
+}
+
+#[test]
 fn a_name_may_hold_slashes_and_any_script() {
     let service = Service::new();
     let user = &service.writer;
