@@ -7,7 +7,6 @@
 use super::series::Series;
 use crate::backend::Result;
 use crate::backend::git::attributes::{AttributeTree, read_attributes};
-use crate::backend::git::command::both;
 use crate::backend::git::history::Commit;
 use crate::backend::git::objects::Kind;
 use crate::backend::git::oid::{Entry, Oid};
@@ -61,10 +60,8 @@ pub fn apply<'a>(
         tree = after;
     }
     guesses.retain(|guess| guess.step < applied.len());
-    if !guesses.is_empty()
-        && let Some(wrong) = first_wrong(repo, &guesses, attributes)?
-    {
-        applied.truncate(wrong.step);
+    if let Some(unconfirmed) = guesses.get(confirm(repo, &guesses, attributes)?) {
+        applied.truncate(unconfirmed.step);
     }
     Ok(applied)
 }
@@ -81,31 +78,31 @@ fn guess(repo: &Repo, path: &FilePath, sides: [Entry; 3]) -> Result<Option<Entry
     Ok(Some(Entry { mode: if base == ours { theirs } else { ours }, id: repo.write(Kind::Blob, &bytes)? }))
 }
 
-/// Git gets each file under a number. That is the same merge, unless either name has a driver.
-fn first_wrong<'a>(
-    repo: &Repo,
-    guesses: &'a [Guess],
-    attributes: &AttributeTree,
-) -> Result<Option<&'a Guess>> {
-    let numbers: Vec<_> = (0..guesses.len()).map(|number| Text(number.to_string().into())).collect();
-    let merge = || {
-        let [base, ours, theirs] = [0, 1, 2].map(|side| {
-            let files = numbers.iter().cloned().zip(guesses.iter().map(|guess| Some(guess.sides[side])));
-            repo.edit_tree(repo.empty_tree()?, &files.collect())
-        });
-        Report::of_trees(repo, attributes, [base?, ours?, theirs?])
-    };
-    let names = guesses.iter().map(|guess| &guess.path).chain(&numbers);
-    let (report, found) = both(merge, || read_attributes(|args| attributes.git(repo, args), names));
-    let (report, found) = (report?, found?);
-    for (guess, number) in guesses.iter().zip(&numbers) {
-        let driven = [&guess.path, number].iter().any(|name| found.get(*name).is_none_or(|it| it.own_driver));
-        if driven
-            || report.unmerged.contains_key(number)
-            || repo.entry(report.tree, number)? != Some(guess.result)
-        {
-            return Ok(Some(guess));
+/// How many of the first guesses are right. Git gets each file under a number, which is the same
+/// merge unless either name has a driver.
+fn confirm(repo: &Repo, guesses: &[Guess], attributes: &AttributeTree) -> Result<usize> {
+    if guesses.is_empty() {
+        return Ok(0);
+    }
+    let mut files: Vec<_> = (0..).map(|number: u32| Text(number.to_string().into())).zip(guesses).collect();
+    let names = files.iter().flat_map(|(number, guess)| [number, &guess.path]);
+    let found = read_attributes(|args| attributes.git(repo, args), names)?;
+    let is_plain = |name: &FilePath| found.get(name).is_some_and(|attributes| !attributes.own_driver);
+    files.truncate(
+        files.iter().take_while(|(number, guess)| is_plain(number) && is_plain(&guess.path)).count(),
+    );
+    if files.is_empty() {
+        return Ok(0);
+    }
+    let [base, ours, theirs] = [0, 1, 2].map(|side| {
+        let entries = files.iter().map(|(number, guess)| (number.clone(), Some(guess.sides[side])));
+        repo.edit_tree(repo.empty_tree()?, &entries.collect())
+    });
+    let report = Report::of_trees(repo, attributes, [base?, ours?, theirs?])?;
+    for (index, (number, guess)) in files.iter().enumerate() {
+        if report.unmerged.contains_key(number) || repo.entry(report.tree, number)? != Some(guess.result) {
+            return Ok(index);
         }
     }
-    Ok(None)
+    Ok(files.len())
 }
