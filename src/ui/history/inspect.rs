@@ -9,7 +9,7 @@ use ratatui::text::Span;
 use super::parts::{Part, fields};
 use super::viewer::Viewer;
 use crate::backend::{self, Backend, Observer};
-use crate::model::{Blame, Spot, Version, VersionContent, short};
+use crate::model::{Blame, Spot, Status, Version, VersionContent, short};
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::Command;
 use crate::ui::effects::Effects;
@@ -183,8 +183,14 @@ impl Screen for Inspect {
         let Some(first) = parts.first() else { return canvas.line(area, " Nothing differs.") };
         let inside = contents(canvas, &mut area, if first.spot.path.is_some() { "Files" } else { "Fields" });
         self.list.draw(canvas, inside, PARTS, parts.len(), |canvas, mut row, index| {
-            let Part { label, changed, .. } = &parts[index];
-            canvas.put(&mut row, Span::styled(if *changed { " ± " } else { "   " }, theme.accent));
+            let Part { label, changed, change, .. } = &parts[index];
+            let sign = match change.status {
+                _ if !changed => Span::raw("   "),
+                Status::Added => Span::styled(" + ", theme.good),
+                Status::Deleted => Span::styled(" - ", theme.bad),
+                _ => Span::styled(" ± ", theme.accent),
+            };
+            canvas.put(&mut row, sign);
             let label = shorten_path(label, row.width.into());
             canvas.line(row, Span::styled(label, if *changed { Style::new() } else { theme.dim }));
         });

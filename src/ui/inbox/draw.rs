@@ -18,7 +18,7 @@ use crate::ui::widgets::{Groups, Page, Scroll, age, banner, cell, draw_field, sh
 /// From here on the choices go beside the rows.
 const WIDE: u16 = 160;
 /// From here on there is room under the rows for more than the choices.
-const TALL: u16 = 28;
+const TALL: u16 = 24;
 const MOST_CHOICES: u16 = 3;
 
 fn compared(Standing { ahead, behind, conflicts }: Standing, theme: &Theme) -> Line<'static> {

@@ -33,7 +33,7 @@ pub enum Group {
 pub enum Way {
     Review(Operation),
     Proposal(String),
-    History,
+    History(Option<String>),
     Recovery,
     Explain(String),
     Forget(Arc<SavedReview>),
@@ -175,7 +175,7 @@ impl Inbox {
                 Command::Accept,
                 "open",
                 "See what happened on it, or roll a version back",
-                Way::History,
+                Way::History(Some(name.clone())),
             );
             return Vec::from_iter(can.history.then_some(history));
         };

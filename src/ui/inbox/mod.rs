@@ -94,13 +94,13 @@ impl Inbox {
         chosen.or(branches.first().filter(|branch| branch.default))
     }
 
-    /// The branch that history and traffic open on.
+    /// The branch that history and traffic open on: the one that the user chose, else the one that
+    /// most callers get, which is where an incident is.
     fn branch_in_focus(&self) -> Option<String> {
-        match self.item() {
-            Some(Item::Branch(Branch { name, .. })) => Some(name.clone()),
-            Some(Item::Draft(Draft { branch, .. })) if self.moved => Some(branch.clone()),
-            _ => self.target().map(|target| target.name.clone()),
-        }
+        let is_chosen = self.moved || !self.filter.text().is_empty();
+        let chosen = self.item().and_then(Item::branch).filter(|_| is_chosen);
+        let live = self.sources.live.items().first().map(|serving| &serving.branch);
+        chosen.or(live).or(self.target().map(|target| &target.name)).cloned()
     }
 
     fn take_items(&mut self) {
@@ -136,7 +136,7 @@ impl Inbox {
         match way {
             Way::Review(operation) => self.pulse.cover(Opening::new(session, Start::new(operation)), effects),
             Way::Proposal(id) => self.pulse.cover(ProposalScreen::new(session, id), effects),
-            Way::History => self.pulse.cover(History::new(session, self.branch_in_focus()), effects),
+            Way::History(branch) => self.pulse.cover(History::new(session, branch), effects),
             Way::Recovery => {
                 let writes =
                     self.items.iter().filter_map(|it| if let Item::Write(it) = it { Some(it) } else { None });
@@ -228,7 +228,7 @@ impl Screen for Inbox {
                 self.take_items();
             }
             (Action::Run(Command::Filter), _) => self.filtering = true,
-            (Action::Run(Command::History), _) => self.go(Way::History, effects),
+            (Action::Run(Command::History), _) => self.go(Way::History(self.branch_in_focus()), effects),
             (Action::Run(Command::Traffic), _) => {
                 self.pulse.cover(Deployments::new(self.session.clone(), self.branch_in_focus()), effects);
             }

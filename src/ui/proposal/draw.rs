@@ -27,16 +27,24 @@ pub fn standing(proposal: &Proposal, theme: &Theme) -> Span<'static> {
     }
 }
 
-fn add_remark(page: &mut Page, remark: &Remark, revision: u32, theme: &Theme) {
+fn is_out_of_date(proposal: &Proposal) -> bool {
+    proposal.stale && proposal.state == ProposalState::Open
+}
+
+fn add_remark(page: &mut Page, remark: &Remark, proposal: &Proposal, theme: &Theme) {
     let sign = match remark.kind {
         RemarkKind::Approved => Span::styled("✓ ", theme.good),
         RemarkKind::RequestedChanges => Span::styled("✗ ", theme.bad),
         RemarkKind::Commented => Span::styled("» ", theme.accent),
     };
     let earlier = match remark.kind {
-        _ if remark.revision == revision => String::new(),
+        RemarkKind::Commented if remark.revision == proposal.revision => String::new(),
         RemarkKind::Commented => format!(" · revision {}", remark.revision),
-        _ => format!(" · void: it was for revision {}", remark.revision),
+        _ if remark.revision != proposal.revision => {
+            format!(" · void: it was for revision {}", remark.revision)
+        }
+        _ if is_out_of_date(proposal) => " · void: a branch has moved".into(),
+        _ => String::new(),
     };
     let Remark { author, kind, anchor, time, text, .. } = remark;
     page.gap();
@@ -81,7 +89,7 @@ fn add_overview(page: &mut Page, shown: &Shown, canvas: &Canvas) {
         Style::new(),
     );
     row("Landed as", proposal.version.as_deref().map(short).unwrap_or_default(), theme.good);
-    content.remarks.iter().for_each(|remark| add_remark(page, remark, proposal.revision, theme));
+    content.remarks.iter().for_each(|remark| add_remark(page, remark, proposal, theme));
 }
 
 impl ProposalScreen {
@@ -109,7 +117,7 @@ impl ProposalScreen {
             banner(canvas, area, &spinner, &format!("{label}{}", note.unwrap_or_default()));
         } else if let Some(text) = self.fetched.trouble().or(self.news.clone()) {
             banner(canvas, area, "⚠", &text);
-        } else if proposal.stale && proposal.state == ProposalState::Open {
+        } else if is_out_of_date(proposal) {
             let key = canvas.keymap.label(Command::UpdateProposal);
             let text = format!(
                 "A branch has moved, which voids its reviews. Whoever updates it ({key}) cannot approve it."
@@ -139,9 +147,12 @@ impl ProposalScreen {
         };
         self.list.draw(canvas, inside, heading, |canvas, mut row, index| {
             let section = &shown.sections[index];
-            canvas.put(&mut row, Span::styled(if viewed[index] { "✓" } else { " " }, theme.good));
+            canvas.put(&mut row, " ");
+            if viewed[index] {
+                canvas.put_right(&mut row, Span::styled(" ✓", theme.good));
+            }
             if shown.remarks(section).next().is_some() {
-                canvas.put_right(&mut row, Span::styled("» ", theme.accent));
+                canvas.put_right(&mut row, Span::styled(" »", theme.accent));
             }
             let label = shorten_path(&section.label, row.width.into());
             canvas.line(row, Span::styled(label, if viewed[index] { theme.dim } else { Style::new() }));

@@ -51,7 +51,7 @@ pub struct ProposalScreen {
 }
 
 /// Nothing stands between it and its branch.
-pub fn is_ready(proposal: &Proposal) -> bool {
+fn is_ready(proposal: &Proposal) -> bool {
     proposal.state == ProposalState::Open
         && !proposal.stale
         && proposal.changes_requested_by.is_empty()
@@ -111,6 +111,10 @@ impl ProposalScreen {
             Some(shown) if shown.content.proposal.result_hash == content.proposal.result_hash => {
                 if shown.content.remarks != content.remarks {
                     self.resolution = None;
+                }
+                // What the bottom line last said, such as an approval, no longer holds.
+                if content.proposal.stale && !shown.content.proposal.stale {
+                    effects.discard_input();
                 }
                 return shown.content = content;
             }

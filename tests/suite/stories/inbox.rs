@@ -131,3 +131,13 @@ fn a_service_that_refuses_is_named_and_the_inbox_still_ends() {
     screen.press("q").exits(0);
     machine.tiebreak(&["--json"]).fails(2, "no_terminal");
 }
+
+#[test]
+fn history_opens_on_the_branch_that_most_callers_get_unless_another_is_chosen() {
+    let team = Team::new().diverged();
+    team.deploy(ADMIN, json!({"main": 20, "topic": 80}));
+    let machine = team.user(AUTHOR);
+    let mut screen = start(&machine, &[]);
+    screen.sees("● live").sees("Branches").press("h").sees("history  topic");
+    screen.press(ESC).sees("Branches").press("gh").sees("history  main");
+}

@@ -2,6 +2,7 @@
 
 mod demo;
 mod history;
+mod hosted;
 mod inbox;
 mod proposal;
 mod recovery;

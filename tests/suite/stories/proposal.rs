@@ -80,6 +80,17 @@ fn a_result_that_the_reviewer_has_not_seen_is_never_approved() {
 }
 
 #[test]
+fn a_moved_tip_shows_an_approval_as_void() {
+    let team = protected();
+    team.user(AUTHOR).take(&["proposal", "create", "topic"], "theirs").exits(0);
+    let machine = team.user(REVIEWER);
+    let mut reviewer = open(&machine);
+    reviewer.press("a").sees("✓ Ready").press("y").sees("ready to merge");
+    team.publish(AUTHOR, "topic", json!({"timeout": 11}));
+    reviewer.sees("void: a branch has moved").sees("Approvals 0 of 1").loses("1 of 1 approvals");
+}
+
+#[test]
 fn an_admin_merges_without_approvals_only_with_a_reason_which_the_history_shows() {
     let team = protected();
     team.user(AUTHOR).take(&["proposal", "create", "topic"], "theirs").exits(0);
