@@ -4,7 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Bound, Conflict, ConflictId, Content, Decision, FilePath, Hasher, Preview, Text, short};
+use crate::model::{
+    Bound, Choices, Conflict, ConflictId, Content, Decision, FilePath, Hasher, Preview, ProposalContent,
+    Text, short,
+};
 
 /// A conflict as it is remembered once its preview is gone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +75,23 @@ impl Earlier {
             _ => None,
         }
     }
+}
+
+/// An edit of the whole was made over another result, so only its text is kept.
+pub(super) fn held_by(proposal: &ProposalContent) -> impl Iterator<Item = Earlier> {
+    let Choices { decisions, edits, .. } = &proposal.choices;
+    let decided = proposal.files.iter().flat_map(move |file| {
+        file.document.conflicts.iter().filter_map(move |conflict| {
+            let (Seen { id, path, anchor }, decision) =
+                (Seen::new(&file.path, conflict), decisions.get(&conflict.id)?);
+            Some(Earlier { path, choice: EarlierChoice::Decision { id, anchor, decision: decision.clone() } })
+        })
+    });
+    let typed = edits
+        .clone()
+        .into_iter()
+        .map(|(path, text)| Earlier { path, choice: EarlierChoice::Unfinished { text } });
+    decided.chain(typed)
 }
 
 /// How a new preview differs from the one that it replaces.

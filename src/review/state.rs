@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::earlier::{Earlier, EarlierChoice, Moved, Seen, fates, fingerprint};
+use super::earlier::{Earlier, EarlierChoice, Moved, Seen, fates, fingerprint, held_by};
 use crate::model::{
-    Bound, Choices, Conflict, ConflictId, ConflictedFile, Decision, FilePath, Preview, Text, pairs,
+    Bound, Choices, Conflict, ConflictId, ConflictedFile, Decision, FilePath, Preview, ProposalContent, Text,
+    pairs,
 };
 
 /// Indexes into the preview's files, and into that file's conflicts.
@@ -404,6 +405,13 @@ impl Review {
         }
         self.join_steps(steps);
         count
+    }
+
+    /// Offers the choices that a proposal holds as earlier ones, to whoever decides it again.
+    pub fn recall(&mut self, proposal: &ProposalContent) {
+        let earlier = Arc::make_mut(&mut self.work.earlier);
+        let fresh: Vec<_> = held_by(proposal).filter(|choice| !earlier.contains(choice)).collect();
+        earlier.splice(..0, fresh);
     }
 
     /// Keeps text that was in an editor when the preview moved or the program ended.

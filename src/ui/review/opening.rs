@@ -9,7 +9,7 @@ use super::desk::{Desk, Tab};
 use super::saver::Saver;
 use super::{ReviewScreen, Views};
 use crate::backend::{self, Observer, Plan};
-use crate::model::Operation;
+use crate::model::{Operation, ProposalStep};
 use crate::review::{self, Moved, Review, Session, Submission};
 use crate::ui::Exit;
 use crate::ui::canvas::{Canvas, take_top};
@@ -63,6 +63,12 @@ struct Opened {
 
 async fn open(session: Session, start: Start, observer: Observer) -> backend::Result<Opened> {
     let plan = session.backend.plan(&start.operation, &observer).await?;
+    let proposal = match &start.operation {
+        Operation::Proposal(ProposalStep::Update { id }) => {
+            Some(session.backend.proposal(id, &observer).await?)
+        }
+        _ => None,
+    };
     backend::blocking(move || {
         let (preview, location) = (plan.preview().clone(), session.backend.location());
         let message = start.message.or_else(|| start.from.as_ref()?.message.clone());
@@ -82,6 +88,7 @@ async fn open(session: Session, start: Start, observer: Observer) -> backend::Re
             _ => (Review::new(preview), None),
         };
         let moved = moved.filter(|_| adopted.is_none());
+        proposal.iter().for_each(|proposal| review.recall(proposal));
         adopted.into_iter().for_each(|choices| review.adopt(choices));
         message.into_iter().for_each(|message| review.set_message(message));
         let writes = session.journal.unsettled().into_iter().flatten();

@@ -91,6 +91,17 @@ fn a_moved_tip_shows_an_approval_as_void() {
 }
 
 #[test]
+fn bringing_a_proposal_up_to_date_offers_its_decisions_again() {
+    let team = protected();
+    let machine = team.user(AUTHOR);
+    machine.take(&["proposal", "create", "topic"], "theirs").exits(0);
+    team.publish(AUTHOR, "topic", json!({"timeout": 11}));
+    let mut author = open(&machine);
+    author.sees("u bring up to date").press("u").sees("0 of 1 decided").sees(". as before");
+    author.press(".").sees("1 of 1 decided").submit().sees("revision 2").sees("/retries: took topic");
+}
+
+#[test]
 fn an_admin_merges_without_approvals_only_with_a_reason_which_the_history_shows() {
     let team = protected();
     team.user(AUTHOR).take(&["proposal", "create", "topic"], "theirs").exits(0);
