@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -9,7 +10,7 @@ use ratatui::text::Span;
 use super::parts::{Part, fields};
 use super::viewer::Viewer;
 use crate::backend::{self, Backend, Observer};
-use crate::model::{Blame, Spot, Status, Version, VersionContent, short};
+use crate::model::{Blame, Content, Spot, Status, Version, VersionContent, short};
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::Command;
 use crate::ui::effects::Effects;
@@ -51,6 +52,10 @@ pub async fn compare(
         changes = backend.diff(from, Some(&range.to), &observer).await?;
     }
     backend::blocking(move || {
+        // A version may have a document that only sums up its entries. Then the entries are the parts.
+        let is_whole =
+            |config: &Bytes| changes.iter().all(|it| it.after == Some(Content::Inline(config.clone())));
+        let config = config.filter(is_whole);
         let (files, fields) = (changes.len(), config.as_ref().map(|config| fields(&changes, config)));
         let part =
             |change| if config.is_some() { Part::whole("All changes", change) } else { Part::file(change) };

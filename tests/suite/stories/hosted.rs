@@ -16,7 +16,8 @@ fn a_catalog_has_no_traffic_rebase_proposal_restore_or_blame() {
     }
     screen.press("h").sees("U roll back").press("R").sees("R does nothing here");
     screen.press(ENTER).sees("sales/orders").sees("n/p change").press("B").sees("B does nothing here");
-    assert!(!screen.text().contains('⚠') && user.host.writes().is_empty(), "{}", screen.text());
+    screen.loses("⚠");
+    assert!(user.host.writes().is_empty());
 }
 
 #[test]
@@ -26,6 +27,8 @@ fn a_hosted_agent_has_traffic_and_restores_but_no_proposal_or_undo() {
     sees_row(&mut screen, &["topic", "1 conflict"]);
     screen.sees("● live").press("j").sees("Rebase it").press("p").sees("p does nothing here");
     screen.press("h").sees("R restore").sees("other").press("U").sees("U does nothing here");
+    screen.press(ENTER).sees("Fields").sees("voice_id").press(ESC).sees("Timeline");
     screen.press(ESC).sees("Branches").press("t").sees("Earlier splits");
-    assert!(!screen.text().contains('⚠') && user.host.writes().is_empty(), "{}", screen.text());
+    screen.loses("⚠");
+    assert!(user.host.writes().is_empty());
 }

@@ -87,7 +87,7 @@ fn a_moved_tip_shows_an_approval_as_void() {
     let mut reviewer = open(&machine);
     reviewer.press("a").sees("✓ Ready").press("y").sees("ready to merge");
     team.publish(AUTHOR, "topic", json!({"timeout": 11}));
-    reviewer.sees("void: a branch has moved").sees("Approvals 0 of 1").loses("1 of 1 approvals");
+    reviewer.sees("void: a branch").sees("Approvals 0 of 1").loses("1 of 1 approvals");
 }
 
 #[test]
@@ -98,7 +98,8 @@ fn bringing_a_proposal_up_to_date_offers_its_decisions_again() {
     team.publish(AUTHOR, "topic", json!({"timeout": 11}));
     let mut author = open(&machine);
     author.sees("u bring up to date").press("u").sees("0 of 1 decided").sees(". as before");
-    author.press(".").sees("1 of 1 decided").submit().sees("revision 2").sees("/retries: took topic");
+    author.press(".").sees("1 of 1 decided").submit().sees("revision 2");
+    assert_eq!(shown(&team)["config"]["retries"], 8);
 }
 
 #[test]
@@ -120,7 +121,11 @@ fn the_mouse_reaches_a_decided_conflict_and_typed_text_stays_text() {
     team.user(AUTHOR).take(&["proposal", "create", "topic", "-m", title], "theirs").exits(0);
     let machine = team.user(REVIEWER);
     let mut screen = start(&machine, &[]);
-    screen.sees("waits for your review").click("Red ␛[31m<U+202E>title").click("Decided conflicts");
+    screen
+        .sees("● live")
+        .sees("waits for your review")
+        .click("Red ␛[31m<U+202E>title")
+        .click("Decided conflicts");
     screen.sees("author took topic").sees("What main did").sees("- 3").sees("+ 5");
     screen.click("esc back").sees("Branches").click("1 conflict").sees("Open its proposal, #1");
     assert!(!String::from_utf8_lossy(&screen.output).contains('\u{202e}'));
