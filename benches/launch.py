@@ -5,6 +5,7 @@ Reports launch to first conflict on screen, the next-conflict key, and peak memo
 """
 
 import argparse
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import statistics
 import subprocess
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +24,26 @@ INCOMING = "incoming"
 COLOURS = re.compile(r"\x1b\[[0-9;:]*m")
 
 
+def code(shape: "Shape", file: int, word: str | None) -> str:
+    spacing = shape.lines // shape.conflicts_per_file
+    return "".join(
+        f"    let value_{file}_{n} = {word if word and n % spacing == 5 else 'compute'}({n}, \"item {n * 7919 % 1000}\");\n"
+        for n in range(shape.lines)
+    )
+
+
+def one_line(shape: "Shape", file: int, word: str | None) -> str:
+    return code(shape, file, word).replace("\n", "")
+
+
+def data(shape: "Shape", file: int, word: str | None) -> str:
+    return json.dumps({f"key_{n}": line for n, line in enumerate(code(shape, file, word).splitlines())}, indent=1)
+
+
+def unrelated(shape: "Shape", file: int, word: str | None) -> str:
+    return "".join(f"{word} {n * 7919 % 100_003}\n" for n in range(shape.lines))
+
+
 @dataclass(frozen=True)
 class Shape:
     name: str
@@ -29,6 +51,9 @@ class Shape:
     conflicted_files: int
     lines: int
     conflicts_per_file: int
+    # A file's text, given the word that its side writes; the base has none.
+    source: Callable[["Shape", int, str | None], str] = code
+    extension: str = "rs"
 
 
 SHAPES = {
@@ -40,6 +65,9 @@ EXTREME_SHAPES = {
     "dense": Shape("100,000 lines, 5,000 conflicts", 1, 1, 100_000, 5_000),
     "huge": Shape("1,000,000 lines, 5,000 conflicts", 1, 1, 1_000_000, 5_000),
     "wider": Shape("20,000 files, 2,000 conflicted", 20_000, 2_000, 60, 3),
+    "line": Shape("One line of 5 MB", 1, 1, 100_000, 1, one_line),
+    "json": Shape("20 MB of JSON, 500 conflicts", 1, 1, 280_000, 500, data, "json"),
+    "unrelated": Shape("Unrelated files of 100,000 lines", 1, 1, 100_000, 1, unrelated),
 }
 
 
@@ -47,34 +75,27 @@ EXTREME_SHAPES = {
 class Tool:
     name: str
     command: list[str]
-    next_key: str
-    previous_key: str
+    # Pressed in turn. Each changes the screen, and together they lead back to the start.
+    keys: list[str]
     # A key that must come first, to move from a list into the file.
     enter_key: str | None = None
     shows: str = INCOMING
+    fewest_conflicts: int = 3
 
 
-def source(shape: Shape, file: int, word: str | None) -> bytes:
-    spacing = shape.lines // shape.conflicts_per_file
-    lines = (
-        f"    let value_{file}_{n} = {word if word and n % spacing == 5 else 'compute'}({n}, \"item {n * 7919 % 1000}\");\n"
-        for n in range(shape.lines)
-    )
-    return "".join(lines).encode()
-
-
-def stopped_merge(shape: Shape, repo: Path, env: dict[str, str]) -> None:
+def stopped_merge(shape: Shape, repo: Path, env: dict[str, str], with_jj: bool) -> None:
     stream = bytearray()
     conflicted = range(0, shape.files, shape.files // shape.conflicted_files)
     for branch, word in (("base", None), ("main", "current"), ("topic", INCOMING)):
         stream += f"commit refs/heads/{branch}\ncommitter Bench <b@example.com> 1700000000 +0000\ndata 4\nEdit\n".encode()
         stream += b"from refs/heads/base\n" if word else b""
         for file in conflicted if word else range(shape.files):
-            content = source(shape, file, word)
-            stream += f"M 100644 inline src/d{file // 100:03}/f{file:05}.rs\ndata {len(content)}\n".encode() + content
+            content = shape.source(shape, file, word).encode()
+            path = f"src/d{file // 100:03}/f{file:05}.{shape.extension}"
+            stream += f"M 100644 inline {path}\ndata {len(content)}\n".encode() + content
     for command, stdin in (("init -qb main", b""), ("fast-import --quiet", stream), ("reset -q --hard", b"")):
         subprocess.run(["git", *command.split()], cwd=repo, env=env, input=stdin, check=True)
-    if shutil.which("jj"):
+    if with_jj:
         copy = shutil.copytree(repo, repo.with_name("jj"))
         for command in ("git init --colocate", "new main topic", "status"):
             subprocess.run(["jj", *command.split()], cwd=copy, env=env, capture_output=True, check=True)
@@ -92,8 +113,7 @@ def measure(tool: Tool, repo: Path, env: dict[str, str], keys: int) -> tuple[flo
         for count in range(keys):
             pane.settle(0.02)
             before = pane.screen()
-            key = tool.previous_key if count % 4 >= 2 else tool.next_key
-            times.append(pane.press(key, lambda screen: screen != before))
+            times.append(pane.press(tool.keys[count % len(tool.keys)], lambda screen: screen != before))
         pane.settle(0.3)
         return launch, times, pane.peak_megabytes()
 
@@ -113,13 +133,15 @@ def main() -> None:
     parser.add_argument("--shape", action="append", choices=shapes, help="default: small, long and wide")
     parser.add_argument("--only", action="append", help="only the tool of this name")
     parser.add_argument("--runs", type=int, default=7, help="after one warm-up (default: 7)")
-    parser.add_argument("--keys", type=int, default=16, help="timed keys in each run (default: 16)")
+    parser.add_argument("--keys", type=int, default=16, help="timed keys in each run, a multiple of 4 (default: 16)")
     args = parser.parse_args()
+    tiebreak, jj = [str(args.tiebreak.resolve())], ["jj", "resolve", "--tool", ":builtin"]
     tools = [
-        Tool("tiebreak", [str(args.tiebreak.resolve())], "n", "p"),
-        Tool("git-pincer", ["git-pincer"], "n", "p"),
-        Tool("lazygit", ["lazygit"], "Right", "Left", enter_key="Enter"),
-        Tool("jj resolve", ["jj", "resolve", "--tool", ":builtin"], "Down", "Up", enter_key="f", shows="f00000.rs"),
+        Tool("tiebreak", tiebreak, ["n", "n", "p", "p"]),
+        Tool("tiebreak, deciding", tiebreak, ["t", "u"], fewest_conflicts=1),
+        Tool("git-pincer", ["git-pincer"], ["n", "n", "p", "p"]),
+        Tool("lazygit", ["lazygit"], ["Right", "Right", "Left", "Left"], enter_key="Enter"),
+        Tool("jj resolve", jj, ["Down", "Down", "Up", "Up"], enter_key="f", shows="f00000."),
     ]
     tools = [tool for tool in tools if shutil.which(tool.command[0]) and tool.name in (args.only or [tool.name])]
     print("| Input | Tool | Launch (ms) | Key, median (ms) | Key, p99 (ms) | Memory (MB) |\n|---|---|--:|--:|--:|--:|")
@@ -127,10 +149,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             env, repo = environment(Path(scratch)), Path(scratch, "repo")
             repo.mkdir()
-            stopped_merge(shape, repo, env)
+            stopped_merge(shape, repo, env, with_jj=any(tool.command == jj for tool in tools))
             runs = defaultdict(list)
             for _ in range(args.runs + 1):
-                for tool in tools:
+                for tool in (tool for tool in tools if tool.fewest_conflicts <= shape.conflicts_per_file):
                     runs[tool.name].append(measure(tool, repo, env, args.keys))
         for name, results in runs.items():
             launches, keys, memory = zip(*results[1:])

@@ -26,7 +26,7 @@ const JJ: &[(&str, &str)] = &[
     ("ui.merge-editor", "tiebreak"),
     (
         "merge-tools.tiebreak.merge-args",
-        r#"["file", "$base", "$left", "$right", "-o", "$output", "--path=$path"]"#,
+        r#"["file", "$base", "$left", "$right", "-o", "$output", "--path=$path", "--ours-name=side #1", "--theirs-name=side #2"]"#,
     ),
 ];
 

@@ -241,7 +241,11 @@ impl Desk {
             let desk = &mut screen.desk;
             (desk.finding_problems, desk.problems_revision) = (None, revision);
             match found {
-                Ok(problems) => desk.problems = problems,
+                Ok(problems) => {
+                    // Only the Submit tab shows that the search is over.
+                    effects.unchanged = desk.problems == problems && desk.tab != Tab::Submit;
+                    desk.problems = problems;
+                }
                 Err(error) => effects.warn(format!("Cannot look for problems: {error}")),
             }
         }));

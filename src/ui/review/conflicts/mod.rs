@@ -8,6 +8,7 @@ mod rows;
 mod stage;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use ratatui::layout::Rect;
@@ -256,7 +257,11 @@ impl View for Conflicts {
         };
         let document = &desk.review.preview().files[at.file].document;
         let same_conflict = self.stage.as_ref().is_some_and(|stage| stage.conflict.id == conflict.id);
-        if self.sheet.update(document, &desk.review.choices().decisions, desk.revision) || !same_conflict {
+        let same_document = Arc::ptr_eq(&self.sheet.document, document);
+        let decided = self.sheet.update(document, &desk.review.choices().decisions, desk.revision);
+        self.recentre |= decided;
+        let outdated = decided && self.stage.as_ref().is_some_and(|stage| stage.is_outdated(&self.sheet));
+        if outdated || !same_document || !same_conflict {
             let before = std::mem::replace(&mut self.stage, Stage::new(&self.sheet, at.conflict, effects));
             match (before, &mut self.stage) {
                 (Some(before), Some(stage)) if same_conflict => stage.origins = before.origins,

@@ -39,10 +39,10 @@ impl Excerpt {
     /// Shows only the lines of `text`, with the words that differ from `base` marked.
     pub fn of_text(base: Bytes, text: Bytes) -> Self {
         let small = is_small(&base) && is_small(&text);
-        let mut excerpt =
-            Self::of_changes(if small { Diff::new(base, text) } else { Diff::rough(base, text) });
-        excerpt.pairs.retain(|pair| pair.lines[NEW].is_some());
-        excerpt
+        let diff = if small { Diff::new(base, text) } else { Diff::rough(base, text) };
+        let mut pairs = diff.pairs(true);
+        pairs.retain(|pair| pair.lines[NEW].is_some());
+        Self { diff, pairs, remark: None }
     }
 }
 
@@ -101,7 +101,8 @@ impl InContext<'_> {
 
     /// Brings the conflict to the middle or, if it is too tall, its first change into view.
     pub fn goal(&self) -> Goal {
-        let pairs = self.excerpt().map_or(&[][..], |excerpt| &excerpt.pairs);
+        let changed = self.excerpt().filter(|excerpt| !excerpt.diff.hunks.is_empty());
+        let pairs = changed.map_or(&[][..], |excerpt| &excerpt.pairs);
         let added = pairs.iter().position(|pair| pair.hunk.is_some() && pair.lines[NEW].is_some());
         let first = added.or_else(|| pairs.iter().position(|pair| pair.hunk.is_some()));
         let row = self.core().start + first.unwrap_or_default();

@@ -128,6 +128,12 @@ impl Stage {
         Some(stage)
     }
 
+    /// Whether a decision elsewhere has changed the text that shares this conflict's lines.
+    pub fn is_outdated(&self, sheet: &Sheet) -> bool {
+        self.head != sheet.rope.head(self.piece, NEIGHBOURHOOD)
+            || self.ends_in_line && self.tail != sheet.rope.tail(self.piece, NEIGHBOURHOOD)
+    }
+
     pub fn is_described(&self) -> bool {
         !self.conflict.allows(Take::Text) && self.conflict.field.is_none()
     }
