@@ -37,7 +37,8 @@ pub async fn run(session: &Session, operation: &Operation, mode: &Mode) -> Resul
         let problems = review::problems(&plan, &choices).await?;
         let shown = Shown { preview: plan.preview(), choices: &choices, problems: &problems };
         let exit = if shown.is_ready() { Exit::Done } else { Exit::Unfinished };
-        return Ok(Answer::new(&shown.json(), shown.lines()).exiting(exit));
+        let (json, lines) = shown.forms();
+        return Ok(Answer::new(&json, lines).exiting(exit));
     }
     let submission = submission.unwrap_or_default();
     let confirmed = Confirmed {
@@ -122,8 +123,8 @@ fn with_preview(error: review::Error, plan: &Arc<dyn Plan>, choices: &Choices) -
     if !matches!(failure.exit(), Exit::Stale | Exit::Unfinished) {
         return failure;
     }
-    let shown = Shown { preview: plan.preview(), choices, problems: &problems };
-    failure.with("preview", shown.json(), if listed { Vec::new() } else { shown.lines() })
+    let (json, lines) = Shown { preview: plan.preview(), choices, problems: &problems }.forms();
+    failure.with("preview", json, if listed { Vec::new() } else { lines })
 }
 
 /// A JSON file that a person or a script wrote, without its byte order mark. `-` is standard input.

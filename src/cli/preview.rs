@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::merge;
 use crate::model::{
-    Change, Choices, Conflict, ConflictedFile, Count, Preview, Problem, Reason, Status, Take, short,
+    Change, Choices, Conflict, ConflictedFile, Count, Preview, Problem, Reason, Status, Suggestion, Take,
+    short,
 };
 
 const TAKES: [Take; 6] = [Take::Ours, Take::Theirs, Take::Base, Take::Both, Take::BothReversed, Take::Text];
@@ -16,6 +17,14 @@ pub struct Shown<'a> {
     pub preview: &'a Preview,
     pub choices: &'a Choices,
     pub problems: &'a [Problem],
+}
+
+/// A conflict that is still to be decided.
+struct Open<'a> {
+    file: &'a ConflictedFile,
+    index: usize,
+    conflict: &'a Conflict,
+    suggestions: Vec<Suggestion>,
 }
 
 impl Shown<'_> {
@@ -31,10 +40,20 @@ impl Shown<'_> {
         self.problems.is_empty() && self.open_conflicts().next().is_none()
     }
 
-    pub fn json(&self) -> Value {
+    /// As JSON and as text.
+    pub fn forms(&self) -> (Value, Vec<String>) {
+        let suggested = self.open_conflicts().map(|(file, index, conflict)| Open {
+            file,
+            index,
+            conflict,
+            suggestions: merge::suggest(&file.path, &file.document, index),
+        });
+        let open: Vec<_> = suggested.collect();
+        (self.json(&open), self.lines(&open))
+    }
+
+    fn json(&self, open: &[Open]) -> Value {
         let preview = self.preview;
-        let conflicts =
-            self.open_conflicts().map(|(file, index, conflict)| self.conflict_json(file, index, conflict));
         let mut object = json!({
             "operation": preview.operation.name(),
             "preview_hash": preview.hash,
@@ -46,7 +65,7 @@ impl Shown<'_> {
             "changes": preview.changes.iter().map(change_json).collect::<Value>(),
             "problems": self.problems.iter().map(problem_json).collect::<Value>(),
         });
-        object["conflicts"] = conflicts.collect();
+        object["conflicts"] = open.iter().map(|open| self.conflict_json(open)).collect();
         if !preview.steps.is_empty() {
             let steps = preview.steps.iter();
             object["commits"] = steps
@@ -62,21 +81,21 @@ impl Shown<'_> {
         if let Reason::Needed(rule) = &preview.reason {
             object["reason_needed"] = rule.as_str().into();
         }
-        if self.open_conflicts().next().is_none() {
+        if open.is_empty() {
             object["result_hash"] = self.choices.result_hash(&preview.hash).into();
         }
         object
     }
 
-    fn conflict_json(&self, file: &ConflictedFile, index: usize, conflict: &Conflict) -> Value {
+    fn conflict_json(&self, Open { file, index, conflict, suggestions }: &Open) -> Value {
         let side = |bytes: &Option<Bytes>| json!(bytes.as_ref().map(|bytes| bytes.to_str_lossy()));
-        let suggestions = merge::suggest(&file.path, &file.document, index).into_iter().map(|suggestion| {
+        let suggestions = suggestions.iter().map(|suggestion| {
             json!({
                 "rule": suggestion.rule,
                 "sure": suggestion.sure,
                 "reason": self.preview.sides.fill(&suggestion.reason),
                 "take": suggestion.decision.take(),
-                "text": merge::decided_text(&file.document, index, &suggestion.decision).to_str_lossy(),
+                "text": merge::decided_text(&file.document, *index, &suggestion.decision).to_str_lossy(),
             })
         });
         let mut object = json!({
@@ -99,7 +118,7 @@ impl Shown<'_> {
         object
     }
 
-    pub fn lines(&self) -> Vec<String> {
+    fn lines(&self, open: &[Open]) -> Vec<String> {
         let preview = self.preview;
         let mut lines = vec![
             format!("{} {} → {}", preview.operation.name(), preview.sides.theirs, preview.sides.ours),
@@ -129,10 +148,8 @@ impl Shown<'_> {
             preview.changes.iter().map(change_line).collect(),
         );
         section(
-            Count(self.open_conflicts().count(), "conflict").to_string(),
-            self.open_conflicts()
-                .flat_map(|(file, index, conflict)| self.conflict_lines(file, index, conflict))
-                .collect(),
+            Count(open.len(), "conflict").to_string(),
+            open.iter().flat_map(|open| self.conflict_lines(open)).collect(),
         );
         section(
             Count(self.problems.len(), "problem").to_string(),
@@ -141,7 +158,7 @@ impl Shown<'_> {
         lines
     }
 
-    fn conflict_lines(&self, file: &ConflictedFile, index: usize, conflict: &Conflict) -> Vec<String> {
+    fn conflict_lines(&self, Open { file, conflict, suggestions, .. }: &Open) -> Vec<String> {
         let sides = &self.preview.sides;
         let field = conflict.field.as_ref().map(|field| format!(" {field}")).unwrap_or_default();
         let mut lines = vec![format!("  {}{field}  (id {})", file.path, conflict.id)];
@@ -161,7 +178,7 @@ impl Shown<'_> {
                 }
             }
         }
-        if let Some(first) = merge::suggest(&file.path, &file.document, index).first() {
+        if let Some(first) = suggestions.first() {
             lines.push(format!(
                 "    {}: {}",
                 if first.sure { "sure" } else { "suggested" },
