@@ -266,8 +266,11 @@ impl Review {
         self.record(vec![Set::Edit(path, text)]);
     }
 
+    /// Also withdraws the edits of whole files, which would bring that commit's lines back or lose them.
+    /// Their text stays among the earlier choices.
     pub fn set_dropped(&mut self, commit: String, dropped: bool) {
-        self.record(vec![Set::Drop(commit, dropped)]);
+        let edits = self.work.choices.edits.keys().map(|path| Set::Edit(path.clone(), None));
+        self.record(edits.chain([Set::Drop(commit, dropped)]).collect());
     }
 
     /// Takes a whole set of choices, such as a colleague's, as one step of undo.

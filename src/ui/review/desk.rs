@@ -8,7 +8,7 @@ use super::opening::Start;
 use super::saver::Saver;
 use super::typing::Typing;
 use crate::backend::{self, Landed, Plan};
-use crate::model::{Bound, Decision, FilePath, Problem};
+use crate::model::{Bound, Count, Decision, FilePath, Problem};
 use crate::review::{self, Comment, Position, Review, Session, Subject};
 use crate::ui::Exit;
 use crate::ui::effects::{Effects, Job};
@@ -189,7 +189,13 @@ impl Desk {
             return;
         };
         let dropped = !self.review.choices().drop.contains(&commit.id);
-        effects.say(format!("{}: {}", if dropped { "Left out" } else { "Put back" }, commit.subject()));
+        let done = format!("{}: {}", if dropped { "Left out" } else { "Put back" }, commit.subject());
+        match self.review.choices().edits.len() {
+            0 => effects.say(done),
+            edits => {
+                effects.warn(format!("{done}. Withdrew {}; the text is kept", Count(edits, "file edit")))
+            }
+        }
         self.review.set_dropped(commit.id, dropped);
         self.chose();
     }

@@ -144,6 +144,11 @@ impl Desk {
             |screen: &mut ReviewScreen, found, effects| {
                 let desk = &mut screen.desk;
                 desk.busy = None;
+                let Some(found) = found else {
+                    desk.unknown = None;
+                    let cause = "it was never sent, or another copy of tiebreak has taken it up; the history shows whether it landed";
+                    return desk.refresh(Some(backend::Error::refused("no_open_write", cause)), effects);
+                };
                 match found {
                     Settlement::Landed(landed) => desk.finish(landed, effects),
                     Settlement::NotYet(evidence) | Settlement::Unknown(evidence) => {
@@ -167,16 +172,14 @@ impl Desk {
     }
 }
 
-async fn settle(session: Session, after: Uuid, observer: Observer) -> Settlement {
+/// `None` if the journal has no such write that is free to settle.
+async fn settle(session: Session, after: Uuid, observer: Observer) -> Option<Settlement> {
     let location = session.backend.location();
     let mut writes = session.journal.unsettled().into_iter().flatten();
     let write = writes.find(|write| write.location == location && write.intent.id > after);
     match write.map_or(Ok(None), |write| session.journal.claim(&write)) {
-        Ok(Some(write)) => session.settle(write, false, &observer).await,
-        Ok(None) => Settlement::NotLanded(
-            "the journal has no open write: it was never sent, or is settled already".into(),
-        ),
-        Err(error) => Settlement::Unknown(error.to_string()),
+        Ok(write) => Some(session.settle(write?, false, &observer).await),
+        Err(error) => Some(Settlement::Unknown(error.to_string())),
     }
 }
 

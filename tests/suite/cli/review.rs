@@ -104,6 +104,17 @@ fn a_viewed_mark_clears_when_its_file_changes() {
 }
 
 #[test]
+fn leaving_a_commit_out_withdraws_edits_that_would_bring_it_back() {
+    let mut review = Review::new(decided_review().preview().clone());
+    review.edit("same".into(), Some(Text("with the commit's lines".into())));
+    let edited = review.choices().clone();
+    review.set_dropped("b77a9d1".into(), true);
+    assert!(review.choices().edits.is_empty() && review.snapshot().has_typed_text());
+    review.undo();
+    assert_eq!(review.choices(), &edited);
+}
+
+#[test]
 fn exported_decisions_give_the_same_result_and_notice_tampering() {
     let review = decided_review();
     let exported = Export::Decisions.render(&review);
