@@ -29,7 +29,7 @@ use super::review::{Opening, Start};
 use super::screen::{Action, Offers, Screen};
 use super::text::editor::Editor;
 use super::widgets::{Fetched, Groups, Pulse, widest};
-use crate::model::{Branch, Draft, Event, Page, Paging};
+use crate::model::{Branch, Event, Page, Paging};
 use crate::review::{SavedReview, Session};
 
 const MOST_LATEST: usize = 50;
