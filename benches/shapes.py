@@ -10,6 +10,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
@@ -99,13 +100,13 @@ def measure(command: list[str], folder: Path, runs: int, limit: int) -> str:
         with open(folder / "stdout", "wb") as output:
             child = subprocess.Popen(timed, cwd=folder, env=env, stdout=output, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(child.pid, 0)
-        seconds = usage.ru_utime + usage.ru_stime
-        if seconds > 0.95 * limit:
+        code = os.waitstatus_to_exitcode(status)
+        if code == 128 + signal.SIGKILL:
             return f"over {limit} s"
         # `git merge-file` exits with the number of conflicts.
-        if os.waitstatus_to_exitcode(status) > (127 if command[0] == "git" else 1):
+        if code > (127 if command[0] == "git" else 1):
             return "fails"
-        samples.append((seconds, int((folder / "memory").read_text())))
+        samples.append((usage.ru_utime + usage.ru_stime, int((folder / "memory").read_text())))
     seconds, kilobytes = min(samples)
     return f"{seconds * 1000:,.0f} ms, {kilobytes / 1024:,.0f} MB"
 
