@@ -9,6 +9,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Error, Result};
+use crate::merge;
 use crate::model::{Bound, Hasher, Text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +40,10 @@ impl Paths {
 }
 
 impl Contents {
+    pub fn sides(&self) -> merge::Inputs {
+        merge::Inputs { base: Some(self.base.clone()), ours: self.ours.clone(), theirs: self.theirs.clone() }
+    }
+
     pub fn bound(&self) -> Bound {
         let files = [
             ("base", Some(&self.base)),

@@ -15,8 +15,8 @@ use crate::backend::spawning::start_child;
 use crate::backend::{Error, Intent, Observer, Plan, Resend, Result, blocking};
 use crate::merge::{self, Place};
 use crate::model::{
-    Answers, Change, Choices, Conflict, ConflictKind, ConflictedFile, Content, Decision, Document,
-    MAX_TEXT_BYTES, Operation, Preview, Status, Take, Text, preview_hash,
+    Answers, Change, Choices, Conflict, ConflictKind, ConflictedFile, Content, Decision, Decisions, Document,
+    MAX_TEXT_BYTES, Operation, Preview, Problem, Status, Take, Text, preview_hash,
 };
 
 pub struct FilePlan {
@@ -25,6 +25,8 @@ pub struct FilePlan {
     paths: Paths,
     contents: Contents,
     merged: Merged,
+    /// The output is the starting point, but may be left from other inputs.
+    doubt: Option<Problem>,
 }
 
 enum Merged {
@@ -48,6 +50,10 @@ impl FilePlan {
         if start.is_some() {
             effects.push("The edits already made in that file are part of the result.".into());
         }
+        let doubt = start
+            .clone()
+            .filter(|_| !git_has_conflict(out))
+            .and_then(|start| departure(&inputs, &contents, start));
         let merged = merge_contents(&inputs, &contents, start);
 
         let bound = contents.bound();
@@ -79,7 +85,7 @@ impl FilePlan {
             editable: !matches!(merged, Merged::Whole(_)),
         });
         preview.files.extend(document.map(|document| ConflictedFile { path, step: None, document }));
-        Ok(Self { preview: Arc::new(preview), inputs, paths, contents, merged })
+        Ok(Self { preview: Arc::new(preview), inputs, paths, contents, merged, doubt })
     }
 
     fn result(&self, choices: &Choices) -> Option<Bytes> {
@@ -124,6 +130,32 @@ fn starting_point(contents: &Contents, path: &Path) -> Option<(Bytes, usize)> {
     Some((out.clone(), size))
 }
 
+/// Where a marked output first differs from what the inputs give, alone or after `--auto`. That may be an
+/// edit, or a change that an input has had since. Only git vouches for its markers being current.
+fn departure(inputs: &Inputs, contents: &Contents, (marked, marker_size): (Bytes, usize)) -> Option<Problem> {
+    let (place, sides) = (Place { path: &inputs.name, step: None }, contents.sides());
+    let readings = |document: &Document, decided: Decisions| {
+        [Decision::Ours, Decision::Theirs].map(|side| {
+            let all = document.conflicts.iter().map(|conflict| (conflict.id.clone(), side.clone()));
+            merge::resolve(document, &all.chain(decided.clone()).collect()).unwrap_or_default()
+        })
+    };
+    let found = readings(&merge::merge_marked(place, &sides, marked, marker_size), Decisions::new());
+    let fresh = merge::merge_file(place, &sides);
+    let first_difference = |decided| {
+        let pairs =
+            found.iter().zip(readings(&fresh, decided)).filter(|(found, expected)| *found != expected);
+        pairs
+            .map(|(found, expected)| found.lines().zip(expected.lines()).take_while(|(a, b)| a == b).count())
+            .min()
+    };
+    let line = first_difference(Decisions::new())?
+        .max(first_difference(merge::auto_decide(place.path, &fresh, true))?);
+    let message =
+        "the output was edited here, or is left from older inputs; accept it, or delete it to start afresh";
+    Some(Problem { path: inputs.name.clone(), line: line + 1, message: message.into() })
+}
+
 /// Under `git mergetool`, a file without markers is one that the user has finished by hand.
 fn git_has_conflict(path: &Path) -> bool {
     let (Some(dir), Some(name)) = (path.parent(), path.file_name()) else { return false };
@@ -141,7 +173,7 @@ fn merge_contents(inputs: &Inputs, contents: &Contents, start: Option<(Bytes, us
     let Contents { base, ours, theirs, .. } = contents;
     let place = Place { path: &inputs.name, step: None };
     if [base, ours, theirs].iter().all(|side| merge::is_text(side)) {
-        let sides = merge::Inputs { base: Some(base.clone()), ours: ours.clone(), theirs: theirs.clone() };
+        let sides = contents.sides();
         let document = match start {
             Some((marked, marker_size)) => merge::merge_marked(place, &sides, marked, marker_size),
             None => merge::merge_file(place, &sides),
@@ -185,6 +217,10 @@ impl Plan for FilePlan {
     async fn bound_now(&self) -> Result<crate::model::Bound> {
         let paths = self.paths.clone();
         blocking(move || Ok(paths.read()?.bound())).await
+    }
+
+    async fn objections(&self, _: &Choices) -> Result<Vec<Problem>> {
+        Ok(Vec::from_iter(self.doubt.clone()))
     }
 
     async fn prepare(&self, id: Uuid, choices: &Choices, _: Option<&str>, _: &Observer) -> Result<Intent> {

@@ -129,6 +129,21 @@ fn auto_names_a_binary_file_and_leaves_it_alone() {
     assert!(!sandbox.dir.join("out").exists());
 }
 
+#[test]
+fn markers_from_older_inputs_do_not_silently_drop_a_change() {
+    let side = |limits, colour, last| format!("limit({limits})\n1\n2\n{colour}\n3\n4\n{last}\n");
+    for newer in [side("1, 3", "blue", "new"), side("1, 3", "navy", "end")] {
+        let sandbox =
+            three(side("1, 1", "red", "end"), side("2, 1", "green", "end"), side("1, 3", "blue", "end"));
+        sandbox.tiebreak(&[FILE, &["--auto"]].concat()).exits(1);
+        assert_eq!(sandbox.preview(FILE)["problems"], json!([]));
+        sandbox.write("theirs", newer);
+        let marked = sandbox.text("out");
+        sandbox.take(FILE, "theirs").fails(1, "unresolved_problems");
+        assert_eq!(sandbox.text("out"), marked);
+    }
+}
+
 /// Two conflicts, far enough apart for git to keep them separate.
 fn stopped_merge(attributes: &str, style: &str) -> Sandbox {
     let side = |word| format!("{word} one\n1\n2\n3\n4\n5\n{word} two\n");
