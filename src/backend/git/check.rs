@@ -1,15 +1,20 @@
-//! Runs the user's build or tests on a result, in a temporary work tree.
+//! A temporary work tree with a result in it, for the user's build, tests or hooks.
 
 use std::collections::VecDeque;
 use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::process::Stdio;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
+use tokio::time::timeout;
 
-use super::command::{Doing, INHERITED, line};
+use super::command::{Call, Doing, INHERITED, fields, line};
 use super::oid::Oid;
 use super::private_head::PrivateHead;
 use super::repo::{Repo, scratch_dir};
@@ -21,10 +26,13 @@ use crate::model::Text;
 const MAX_LINES: usize = 5_000;
 const MAX_LINE_BYTES: u64 = 4_000;
 
-/// Git commands work in it, with the result as HEAD.
+/// A daemon that left the command's process group may keep its output open for good.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// Git commands work in it.
 pub struct Copy {
     dir: TempDir,
-    _head: PrivateHead,
+    head: PrivateHead,
 }
 
 /// Ends a command and all that it started.
@@ -37,15 +45,32 @@ impl Drop for ProcessGroup {
 }
 
 impl Copy {
-    pub fn new(repo: &Repo, tree: Oid, parent: Option<Oid>) -> Result<Self> {
-        let commit = repo.stand_in_commit(tree, parent.as_slice(), "The result under review")?;
-        let (dir, head) = (scratch_dir()?, PrivateHead::new(repo, &commit.to_string())?);
-        let link = [b"gitdir: ", Text::from(head.path()).as_bytes(), b"\n"].concat();
-        fs::write(dir.path().join(".git"), link).doing(|| "create a temporary work tree")?;
-        let check_out =
-            ["read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", "HEAD"];
-        head.aim(repo.git(&check_out).dir(dir.path())).run()?;
-        Ok(Self { dir, _head: head })
+    /// Has `tree` in its index and its files. `head` is a branch's full name, or a commit id.
+    pub fn new(repo: &Repo, head: &str, tree: Oid) -> Result<Self> {
+        let copy = Self { dir: scratch_dir()?, head: PrivateHead::new(repo, head)? };
+        let link = [b"gitdir: ", Text::from(copy.head.path()).as_bytes(), b"\n"].concat();
+        fs::write(copy.dir.path().join(".git"), link).doing(|| "create a temporary work tree")?;
+        let check_out = ["read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules"];
+        copy.aim(repo.git(&check_out).ids([tree])).run()?;
+        Ok(copy)
+    }
+
+    pub fn aim(&self, call: Call) -> Call {
+        self.head.aim(call.dir(self.dir.path()))
+    }
+
+    /// Links to what `repo` ignores, such as `node_modules`, where hooks keep their tools.
+    pub fn link_ignored(&self, repo: &Repo) -> Result<()> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        for path in fields(&repo.git(&list).run()?) {
+            let path: PathBuf = path.as_path().components().collect();
+            let link = self.dir.path().join(&path);
+            // Where the result has something of its own, or no such directory, there is no link.
+            if !link.ancestors().take(path.components().count()).any(Path::is_symlink) {
+                let _ = symlink(repo.dir().join(path), link);
+            }
+        }
+        Ok(())
     }
 
     pub async fn run(self, script: &str, observer: &Observer) -> Result<Checked> {
@@ -60,9 +85,9 @@ impl Copy {
         // Standard error has only the shell's complaint about a script that does not parse.
         let output =
             child.stdout.take().zip(child.stderr.take()).map(|(stdout, stderr)| stdout.chain(stderr));
+        let (mut lines, mut bytes) = (VecDeque::new(), Vec::new());
         let read = async {
-            let (mut lines, mut bytes) = (VecDeque::new(), Vec::new());
-            let Some(mut output) = output.map(BufReader::new) else { return lines };
+            let Some(mut output) = output.map(BufReader::new) else { return };
             while let Ok(1..) = (&mut output).take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).await {
                 let text = line(&std::mem::take(&mut bytes));
                 observer.note(text.clone());
@@ -71,15 +96,18 @@ impl Copy {
                 }
                 lines.push_back(text);
             }
-            lines
         };
-        let wait = async {
-            let status = child.wait().await;
-            // What it left running would keep the output open.
-            drop(group);
-            status
+        let status = {
+            let mut read = pin!(read);
+            tokio::select! {
+                () = &mut read => child.wait().await,
+                status = child.wait() => {
+                    drop(group);
+                    let _ = timeout(LAST_WORDS, read).await;
+                    status
+                }
+            }
         };
-        let (lines, status) = tokio::join!(read, wait);
         Ok(Checked {
             passed: status.doing(|| "wait for the check")?.success(),
             output: Vec::from(lines).join("\n"),

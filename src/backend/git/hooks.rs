@@ -1,12 +1,13 @@
 //! The user's hooks, with their output captured.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::PathBuf;
 
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
+use super::check;
 use super::command::{Call, Doing, refused_saying};
 use super::index::Index;
 use super::oid::Oid;
@@ -44,12 +45,14 @@ pub struct CommitKind {
     first_hook: &'static str,
     /// What `prepare-commit-msg` is told of the message.
     source: &'static str,
+    /// The user's files are what is being committed.
+    in_place: bool,
 }
 
 impl CommitKind {
-    pub const PLAIN: Self = Self { first_hook: "pre-commit", source: "message" };
-    pub const MERGE: Self = Self { first_hook: "pre-merge-commit", source: "merge" };
-    pub const SQUASH: Self = Self { first_hook: "pre-commit", source: "squash" };
+    pub const PLAIN: Self = Self { first_hook: "pre-commit", source: "message", in_place: true };
+    pub const MERGE: Self = Self { first_hook: "pre-merge-commit", source: "merge", in_place: false };
+    pub const SQUASH: Self = Self { first_hook: "pre-commit", source: "squash", in_place: false };
 }
 
 impl<'a> Hooks<'a> {
@@ -71,7 +74,12 @@ impl<'a> Hooks<'a> {
     }
 
     fn call(&self, name: &str, args: &[impl AsRef<OsStr>]) -> Call {
-        self.repo.git(&["hook", "run", "--ignore-missing", name, "--"]).args(args)
+        // A relative path would mean another place in a temporary work tree.
+        let mut dir = OsString::from("core.hooksPath=");
+        dir.push(&self.dir);
+        let configured = (self.dir != self.repo.common_dir.join("hooks")).then_some(["-c".into(), dir]);
+        let call = self.repo.git(&[]).args(configured.into_iter().flatten());
+        call.args(["hook", "run", "--ignore-missing", name, "--"]).args(args)
     }
 
     fn must_pass(&mut self, name: &str, call: Call) -> Result<()> {
@@ -99,7 +107,7 @@ impl<'a> Hooks<'a> {
     }
 
     /// Lets the hooks judge `tree` as the next commit on `target`, and returns the message as they
-    /// leave it. They see the tree in an index that is thrown away.
+    /// leave it. They see the tree in an index, or a whole work tree, that is thrown away.
     pub fn before_commit(
         &mut self,
         kind: CommitKind,
@@ -115,16 +123,27 @@ impl<'a> Hooks<'a> {
             fs::write(&file, &message).doing(|| "write the message for the hooks")?;
             let index = Index::of_tree(repo, tree)?;
             let head = repo.as_if_on(target)?;
+            // Such hooks stash, format and restore files, and the user's own are not the result.
+            let mut copy = None;
+            if !kind.in_place && self.exists(kind.first_hook)? {
+                let copy = copy.insert(check::Copy::new(repo, &target.as_head(), tree)?);
+                repo.top.as_ref().map_or(Ok(()), |_| copy.link_ignored(repo))?;
+            }
             let hooks: [(_, &[&OsStr]); 3] = [
                 (kind.first_hook, &[]),
                 ("prepare-commit-msg", &[file.as_os_str(), kind.source.as_ref()]),
                 ("commit-msg", &[file.as_os_str()]),
             ];
+            let aim = |call: Call| match &copy {
+                Some(copy) => copy.aim(call),
+                None => {
+                    head.iter().fold(call.env("GIT_INDEX_FILE", &index.path), |call, head| head.aim(call))
+                }
+            };
             for (name, args) in hooks {
-                let call = self.call(name, args).env("GIT_INDEX_FILE", &index.path).env("GIT_EDITOR", ":");
-                self.must_pass(name, head.iter().fold(call, |call, head| head.aim(call)))?;
+                self.must_pass(name, aim(self.call(name, args)).env("GIT_EDITOR", ":"))?;
             }
-            if index.write_tree().ok() != Some(tree) {
+            if aim(repo.git(&["write-tree"])).oid().ok() != Some(tree) {
                 self.notes
                     .push("A hook staged changes. They were left out, since nobody reviewed them.".into());
             }
@@ -178,10 +197,7 @@ impl<'a> Hooks<'a> {
 impl Repo {
     /// A HEAD at `target`, unless the real one already is.
     pub fn as_if_on(&self, target: &Rev) -> Result<Option<PrivateHead>> {
-        match target.remote {
-            Some(_) => PrivateHead::new(self, &target.commit.to_string()).map(Some),
-            None if self.is_on(target.full_name())? => Ok(None),
-            None => PrivateHead::new(self, target.full_name()).map(Some),
-        }
+        let is_there = target.remote.is_none() && self.is_on(target.full_name())?;
+        (!is_there).then(|| PrivateHead::new(self, &target.as_head())).transpose()
     }
 }

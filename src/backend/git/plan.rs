@@ -182,7 +182,9 @@ impl Plan for GitPlan {
         let copy = self.work(move |planned, repo| {
             let tree = planned.result(repo, &choices, &watcher)?;
             watcher.note("checking out the result".into());
-            check::Copy::new(repo, tree, planned.tips().first().map(|(_, rev)| rev.commit))
+            let parent = planned.tips().first().map(|(_, rev)| rev.commit);
+            let commit = repo.stand_in_commit(tree, parent.as_slice(), "The result under review")?;
+            check::Copy::new(repo, &commit.to_string(), tree)
         });
         copy.await?.run(command, observer).await
     }

@@ -33,6 +33,12 @@ pub fn short_name(reference: &str) -> &str {
 }
 
 impl Rev {
+    /// What HEAD holds when this target is checked out.
+    pub fn as_head(&self) -> String {
+        let branch = self.reference.clone().filter(|name| self.remote.is_none() && name != "HEAD");
+        branch.unwrap_or_else(|| self.commit.to_string())
+    }
+
     /// The full name, for a target.
     pub fn full_name(&self) -> &str {
         self.reference.as_deref().unwrap_or(&self.name)
@@ -177,20 +183,28 @@ impl Repo {
             Some(self.clone())
         } else {
             let other = self.checked_out()?.into_iter().find(|(_, branch)| branch == reference);
+            if let Some((dir, _)) = other.as_ref().filter(|(dir, _)| !dir.is_dir()) {
+                let message = format!(
+                    "{} is checked out in {}, which is missing; run git worktree repair or prune",
+                    target.name,
+                    dir.display()
+                );
+                return Err(Error::refused("work_tree_missing", message));
+            }
             other.map(|(dir, _)| self.work_tree_at(&dir)).transpose()?
         };
         holder.as_ref().map_or(Ok(()), |holder| holder.refuse_if_stopped(&target.name))?;
         Ok(holder)
     }
 
-    /// The work trees that have a branch and still exist, each with that branch's full name.
+    /// The work trees that have a branch, each with that branch's full name.
     pub fn checked_out(&self) -> Result<Vec<(PathBuf, String)>> {
         let listed = self.git(&["worktree", "list", "--porcelain", "-z"]).run()?;
         let (mut dir, mut found) = (Text::default(), Vec::new());
         for field in fields(&listed) {
             match field.0.split_once_str(" ") {
                 Some((b"worktree", path)) => dir = path.into(),
-                Some((b"branch", name)) if dir.as_path().is_dir() => {
+                Some((b"branch", name)) => {
                     found.push((dir.as_path().into(), name.to_str_lossy().into()));
                 }
                 _ => {}

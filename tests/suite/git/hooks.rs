@@ -88,3 +88,19 @@ fn a_check_runs_on_the_decided_result_in_a_copy() {
         assert!(!exists(&repo, "built"));
     }
 }
+
+#[test]
+fn a_hook_that_writes_files_gets_a_copy_of_the_result() {
+    let repo = Sandbox::apart();
+    repo.sh(
+        "mkdir .git/info tools; echo tools > .git/info/exclude; echo linter > tools/x; echo mine > other",
+    );
+    let hook =
+        "git stash -qk; git stash pop -q; git checkout -- other; echo saw $(cat added tools/x); echo > ours";
+    repo.script(".git/hooks/pre-commit", hook);
+    repo.yes(&["merge", "topic", "--squash"]).exits(0).says("saw new linter");
+    assert_eq!(
+        repo.sh("git status --porcelain; git stash list; cat other tools/x"),
+        " M other\nmine\nlinter"
+    );
+}

@@ -186,3 +186,12 @@ fn locks_that_others_took_since_the_crash_stay() {
     assert_eq!(recover(&repo), "not_landed");
     assert_eq!(lock_files(&repo), ".git/refs/heads/main.lock");
 }
+
+#[test]
+fn recovery_stages_nothing_on_a_branch_that_was_checked_out_since() {
+    let repo = Sandbox::apart();
+    repo.script(".git/hooks/reference-transaction", &format!("[ $1 != committed ] || {KILL_BOTH}"));
+    mortal(&repo, MERGE, &take_all(&repo.preview(MERGE), "theirs")).exits(-1);
+    repo.sh("rm -r .git/hooks .git/index.lock; git reset -q --hard; git switch -qc other main^");
+    assert_eq!((recover(&repo), repo.status()), ("landed".into(), String::new()));
+}

@@ -36,6 +36,8 @@ fn any_file_in_the_way_is_named() {
         ("echo mine > added", "added"),
         ("ln -s nowhere added", "added"),
         ("echo mine > new", "new"),
+        ("echo mine > new; git add -f new; rm new", "new"),
+        ("mkdir added; echo mine > added/x; git add -f added; rm -r added", "added/x"),
         ("mkdir elsewhere; ln -s elsewhere new", "new"),
         ("mkdir -p added/deep; echo mine > added/deep/file", "added/deep/file"),
         ("echo mine > d/ignored", "d/ignored"),
@@ -157,7 +159,7 @@ fn a_checkout_that_fails_half_way_is_undone() {
 /// A limit on the size of a file stands in for the full disk.
 #[test]
 fn a_disk_that_fills_up_leaves_everything_as_it_was() {
-    let start = Sandbox::of("echo 1 | tee a b z", "echo 2 > z", "echo 3 > a; yes | head -c 2000000 > z");
+    let start = Sandbox::of("echo 1 | tee a b z", "echo 2 > z", "echo 3 > a; head -c 2000000 /dev/zero > z");
     start.write("b", "mine\n");
     let full = ["-c", "trap '' XFSZ; ulimit -f 1000; exec \"$@\" --decisions - --json", "sh", TIEBREAK];
     for (set_up, args, take) in [
@@ -173,8 +175,18 @@ fn a_disk_that_fills_up_leaves_everything_as_it_was() {
         let before = state();
         repo.run("sh", &[&full, args].concat(), decisions.to_string().as_bytes())
             .exits(2)
-            .says("File too large");
+            .says("unable to write");
         assert_eq!((state(), lock_files(&repo)), (before, String::new()), "{args:?}");
         repo.submit(args, &decisions).exits(0);
     }
+}
+
+#[test]
+fn a_checkout_that_went_missing_or_gained_a_branch_is_left_alone() {
+    let repo = Sandbox::apart();
+    repo.sh("git worktree add -q -b away ../away; mv ../away ../moved; git switch -q --detach");
+    repo.yes(&["merge", "topic", "--into", "away"]).fails(2, "work_tree_missing");
+    let switch = format!("git -C '{}' switch -qc work", repo.dir.display());
+    repo.yes(&["merge", "topic", "--check", &switch]).fails(3, "branch_preview_stale");
+    assert_eq!((repo.sh("git branch --show-current"), repo.rev("HEAD")), ("work".into(), repo.rev("away")));
 }

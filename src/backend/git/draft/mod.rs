@@ -59,8 +59,9 @@ pub fn list(repo: &Arc<Repo>, observer: &Observer) -> Result<Vec<Draft>> {
         match Uncommitted::on(repo, Some(&branch), observer) {
             Ok(work) if work.is_empty() => {}
             Ok(work) => drafts.push(describe(repo, &work)?),
-            // No commits yet, or git has stopped in it.
-            Err(error) if ["unknown_ref", "operation_in_progress"].contains(&error.code()) => {}
+            // No commits yet, a work tree that is gone, or one that git has stopped in.
+            Err(error)
+                if ["unknown_ref", "work_tree_missing", "operation_in_progress"].contains(&error.code()) => {}
             Err(error) => return Err(error),
         }
     }

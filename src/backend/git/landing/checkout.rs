@@ -13,7 +13,7 @@ use crate::backend::git::diff::Difference;
 use crate::backend::git::index::{Hidden, Index, Objects};
 use crate::backend::git::oid::{Entry, Mode, Oid};
 use crate::backend::git::repo::Repo;
-use crate::backend::git::tree::Edits;
+use crate::backend::git::tree::{Edits, parents};
 use crate::backend::git::work_tree::refuse_in_the_way;
 use crate::model::{FilePath, Text};
 
@@ -84,8 +84,13 @@ impl Checkout {
             edited.extend((repo.entry(self.from.files, &path)? != Some(file)).then_some(path));
         }
 
+        // An index cannot hold a file and a directory of one name.
+        let directories: BTreeSet<_> = affected.iter().flat_map(parents).collect();
+        let clashes = |path: &FilePath| {
+            directories.contains(path) || parents(path).chain([path.clone()]).any(|it| affected.contains(&it))
+        };
         let mut blocked: BTreeSet<_> =
-            staged.intersection(&affected).chain(unmerged.keys()).cloned().collect();
+            staged.into_iter().filter(clashes).chain(unmerged.into_keys()).collect();
         let fold = repo.flag("core.ignorecase")? == Some(true);
         let key = |path: &FilePath| if fold { path.0.to_ascii_lowercase() } else { path.0.to_vec() };
         let leaving: BTreeSet<_> =

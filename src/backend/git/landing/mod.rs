@@ -122,6 +122,9 @@ impl Landing {
             let message = format!("{} was checked out elsewhere just now; review it again", self.target.name);
             return Err(Error::stale(&self.operation, message));
         }
+        if self.target.full_name() == "HEAD" && home.head()?.is_some() {
+            return Err(Error::stale(&self.operation, "HEAD is on a branch now; review it again"));
+        }
         if let Some(draft) = &self.draft {
             // A commit changes the draft too, and the moved tip is the better explanation.
             self.refuse_if_moved(home, std::slice::from_ref(&self.target))?;
@@ -181,7 +184,14 @@ impl Landing {
         if let Some(workshop) = workshop {
             let ours = landed && workshop.reached(Stage::Ready);
             match self.checkout.as_ref().filter(|checkout| checkout.dir.as_path().is_dir()) {
-                Some(checkout) if ours => checkout.complete(&workshop)?,
+                Some(checkout) if ours => {
+                    // Whoever removed our lock may have gone on to another commit or branch.
+                    if workshop.holds_index()
+                        || tip == Some(self.new) && home.is_on(self.target.full_name())?
+                    {
+                        checkout.complete(&workshop)?;
+                    }
+                }
                 Some(checkout) if workshop.reached(Stage::Started) => {
                     edited = checkout.roll_back(&workshop)?
                 }
