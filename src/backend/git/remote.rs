@@ -103,7 +103,10 @@ impl RemoteBranch {
 
     fn fetch(&self, repo: &Repo, observer: &Observer) -> Result<Oid> {
         observer.note(format!("fetching {}", self.name()));
-        let tracking = format!("refs/remotes/{}", self.name());
+        // Moving the remote-tracking branch would disarm the user's own `push --force-with-lease`.
+        // The name is flat, so that `a` and `a/b` never clash.
+        let tracking =
+            format!("refs/tiebreak/fetched/{}", self.name().replace('%', "%25").replace('/', "%2F"));
         let options = ["-q", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules"];
         let refspec = format!("+{}:{tracking}", self.reference);
         // An empty refmap keeps the remote's configured refspecs from moving any other ref.
@@ -186,7 +189,9 @@ pub fn push(repo: &Repo, landing: &Landing, branch: &RemoteBranch, observer: &Ob
         push.prompting().env("GIT_TRACE_PACKET", &trace).transcript()?
     };
     let said = without_passwords(&said);
-    let status = said.lines().find_map(|line| line.split_once(&format!("\t{new}:{reference}\t")));
+    // One for each of the remote's push URLs.
+    let mut statuses = said.lines().filter_map(|line| line.split_once(&format!("\t{new}:{reference}\t")));
+    let (status, taken_elsewhere) = (statuses.next(), statuses.any(|(flag, _)| flag != "!"));
     // Only the packets tell a push that was never sent from one whose answer was lost.
     let sent = || fs::read(&trace).is_ok_and(|packets| packets.contains_str(format!("> {old} {new} ")));
     let words = |line: &&str| !line.contains('\t') && !line.starts_with("To ") && *line != "Done";
@@ -196,6 +201,10 @@ pub fn push(repo: &Repo, landing: &Landing, branch: &RemoteBranch, observer: &Ob
             let mut landed = landing.landed(repo, true, observer);
             landed.notes.extend(output.lines().map(String::from));
             return Ok(landed);
+        }
+        Some((_, reason)) if taken_elsewhere => {
+            let message = format!("one push URL of {remote} took the push, and another answered {reason}");
+            return Err(Error::Unknown { message });
         }
         Some((_, reason)) if reason.contains("rejected]") => reason,
         None if !sent() => cause(&output),

@@ -110,3 +110,19 @@ fn the_screen_steps_aside_for_a_prompt() {
     screen.press("secret\n").exits(0);
     assert_eq!(subjects(&repo, "main"), "Merge branch 'topic', Change on main, Start");
 }
+
+#[test]
+fn a_preview_leaves_the_users_own_lease_in_force() {
+    let repo = with_origin();
+    repo.sh(RIVAL);
+    repo.preview(INTO);
+    repo.try_git(&["push", "--force-with-lease", "origin", "main"]).exits(1);
+}
+
+#[test]
+fn a_push_that_only_one_url_took_is_not_called_a_refusal() {
+    let repo = with_origin();
+    repo.sh("cp -a ../origin ../mirror; for url in ../origin ../mirror; do git remote set-url --add --push origin $url; done");
+    repo.script("../origin/hooks/pre-receive", "exit 1");
+    repo.yes(INTO).fails(4, "outcome_unknown").says("took the push");
+}
