@@ -67,8 +67,12 @@ pub fn plan(repo: &Arc<Repo>) -> Result<Undo> {
     let holder = repo.holder(&branch)?;
     let checkout = way_back(&undone, holder.as_deref())?;
     let work = holder.map(|home| Uncommitted::read(repo, home, branch.clone())).transpose()?;
-    let files = work.zip(checkout);
-    if let Some((work, checkout)) = &files {
+    let mut files = work.zip(checkout);
+    if let Some((work, checkout)) = &mut files {
+        // The user may have gone back by hand, as with `git reset --hard` after a revert.
+        if work.state == checkout.to {
+            checkout.from = checkout.to.clone();
+        }
         refuse_later_edits(repo, &undone, &work.state, checkout)?;
     }
 
@@ -82,14 +86,19 @@ pub fn plan(repo: &Arc<Repo>) -> Result<Undo> {
         theirs: format!("before \"{}\"", undone.action),
     };
     let mut preview = Preview::new(Operation::Undo, hash, bound, sides);
-    let is_publish = matches!(undone.operation, Operation::Publish { .. });
-    preview.changes = match files.as_ref().filter(|_| !is_publish) {
+    preview.changes = match files.as_ref().filter(|_| !only_committed(&undone)) {
         Some((_, checkout)) => repo.changes(checkout.from.files, checkout.to.files)?,
         None => repo.changes(undone.new, old)?,
     };
     preview.changes.iter_mut().for_each(|change| change.editable = false);
     preview.effects = effects(repo, &undone, &branch, files.as_ref().map(|(work, _)| work))?;
     Ok(Undo { preview: Arc::new(preview), id, undone, branch, files })
+}
+
+/// A publish that rewrote no file, as one with an edit does.
+fn only_committed(undone: &Landing) -> bool {
+    let same_files = undone.checkout.as_ref().is_some_and(|made| made.from.files == made.to.files);
+    matches!(undone.operation, Operation::Publish { .. }) && same_files
 }
 
 fn tips(branch: &Rev) -> Tips {
@@ -137,7 +146,7 @@ fn effects(repo: &Repo, undone: &Landing, branch: &Rev, work: Option<&Uncommitte
     let mut effects = vec![format!("Undo \"{}\"", undone.action)];
     effects.extend((old != new).then(|| format!("Move {name} back from {} to {}", new.short(), old.short())));
     match work.filter(|_| undone.draft.is_some()) {
-        Some(work) if matches!(undone.operation, Operation::Publish { .. }) => {
+        Some(work) if only_committed(undone) => {
             effects.push(format!("Leave the commit's changes in {}, uncommitted", work.home.dir().display()));
         }
         Some(work) => {
@@ -198,7 +207,7 @@ impl Planned for Undo {
         }
         let old = undone.target.commit;
         // Decisions made in a draft live nowhere else. A commit stays in the reflog.
-        let keeps = undone.draft.is_some() && !matches!(undone.operation, Operation::Publish { .. });
+        let keeps = undone.draft.is_some() && !only_committed(undone);
         let guard = |work: &Uncommitted| match keeps {
             true => Guard::keeping(repo, work, &Operation::Undo),
             false => Ok(Guard::new(work)),

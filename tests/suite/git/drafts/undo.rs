@@ -89,3 +89,15 @@ fn never_rewinds_a_remote() {
     repo.yes(UNDO).exits(0);
     assert_eq!((repo.sh("git ls-remote origin"), repo.rev("main")), (pushed, repo.rev("origin/main^")));
 }
+
+#[test]
+fn a_revert_that_was_discarded_by_hand_hides_no_earlier_landing() {
+    let repo = Sandbox::apart();
+    let before = state(&repo);
+    repo.yes(MERGE).exits(0);
+    repo.yes(&["revert", "--to", "topic"]).exits(0);
+    repo.sh("git reset -q --hard");
+    repo.yes(UNDO).exits(0);
+    repo.yes(UNDO).exits(0);
+    assert_eq!(state(&repo), before);
+}
