@@ -129,6 +129,7 @@ impl Merged {
     pub fn describe(&self, repo: &Repo, [ours, theirs]: [Oid; 2], preview: &mut Preview) -> Result<()> {
         let clean = self.conflicts.without_own(repo.diff_with_renames(ours, self.tree)?);
         preview.problems = repo.problems(&clean, theirs)?;
+        preview.problems.extend(self.conflicts.problems());
         preview.changes = self.conflicts.changes(&clean);
         preview.files = self.conflicts.files(None).collect();
         Ok(())

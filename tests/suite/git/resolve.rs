@@ -131,3 +131,16 @@ fn git_can_bring_a_resolved_conflict_back() {
     repo.git(&["checkout", "-m", "f"]);
     assert_eq!(each(&repo.preview(RESOLVE), "ours"), ["2\n"]);
 }
+
+#[test]
+fn a_file_finished_by_hand_keeps_its_mode_and_is_checked_for_problems() {
+    let repo = Sandbox::diverged("f.yaml", "a: 1\n", "a: 2\n", "a: 3\n");
+    Road::Resolve.start(&repo);
+    for broken in ["a: 2\n=======\na: 3\n>>>>>>> topic\n", "a: 2\na: 3\n"] {
+        repo.write("f.yaml", broken);
+        assert_eq!(repo.yes(RESOLVE).exits(1).json()["preview"]["problems"][0]["path"], "f.yaml");
+    }
+    repo.sh("echo 'a: 4' > f.yaml; chmod +x f.yaml");
+    repo.yes(RESOLVE).exits(0);
+    assert!(repo.git(&["ls-files", "-s"]).starts_with("100755"));
+}

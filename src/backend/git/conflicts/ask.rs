@@ -1,5 +1,7 @@
 //! The questions that one unmerged file raises: where it goes, its mode, and its content.
 
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -109,6 +111,17 @@ impl Asker<'_> {
         Ok(Some(Entry { id, ..entry }))
     }
 
+    /// `mode`, unless the user has since changed the working copy's.
+    fn mode_as_edited(&self, mode: Mode) -> Result<Mode> {
+        let Scene { repo, by_hand, .. } = self.scene;
+        let plain =
+            *by_hand && mode.is_file() && self.group.stages.base.is_some() && self.group.listed.len() == 1;
+        let file = plain.then(|| repo.stat(self.working_path())).flatten().filter(Metadata::is_file);
+        let found =
+            file.map_or(mode, |file| if file.mode() & 0o100 == 0 { Mode::File } else { Mode::Executable });
+        Ok(if found != mode && repo.flag("core.filemode")? != Some(false) { found } else { mode })
+    }
+
     /// The names of `side` and of the other one.
     fn names(&self, side: Side) -> (&str, &str) {
         let (ours, theirs) = (&self.scene.sides.ours, &self.scene.sides.theirs);
@@ -205,6 +218,7 @@ impl Asker<'_> {
         }
         let base = base.filter(|base| base.mode.noun() == our_kind);
         let mode = agreed(base.map(|base| base.mode), ours.mode, theirs.mode);
+        let mode = mode.map(|mode| self.mode_as_edited(mode)).transpose()?;
         let question = mode.is_none().then(|| {
             let (with, without) =
                 self.names(if ours.mode == Mode::Executable { Side::Ours } else { Side::Theirs });

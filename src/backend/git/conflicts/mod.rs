@@ -23,7 +23,8 @@ use super::tree::Edits;
 use crate::backend::Result;
 use crate::merge;
 use crate::model::{
-    Change, Choices, ConflictedFile, Content, Decision, Decisions, Document, FilePath, Sides, Status, Take,
+    Change, Choices, ConflictedFile, Content, Decision, Decisions, Document, FilePath, Problem, Sides,
+    Status, Take,
 };
 
 /// Everything known about a merge that conflicted.
@@ -144,6 +145,18 @@ impl Conflicts {
             clean.iter().map(Difference::change).chain(self.items.iter().map(Item::change)).collect();
         changes.sort_by(|left, right| left.path.cmp(&right.path));
         changes
+    }
+
+    /// The faults in the files that have no conflict left, such as half a block of markers.
+    pub fn problems(&self) -> impl Iterator<Item = Problem> {
+        let faults = self.items.iter().filter_map(|item| {
+            let Body::Lines(document, _) = &item.body else { return None };
+            let result =
+                document.conflicts.is_empty().then(|| merge::resolve(document, &Decisions::new()))??;
+            let sources: Vec<_> = document.sources.iter().map(Bytes::as_ref).collect();
+            Some(merge::problems(&item.path, &sources, &result))
+        });
+        faults.flatten()
     }
 
     /// `None` while anything is undecided.

@@ -119,6 +119,7 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerg
     } else {
         preview.problems =
             stopped.their_tree.map(|theirs| repo.problems(&clean, theirs)).transpose()?.unwrap_or_default();
+        preview.problems.extend(conflicts.problems());
         preview.changes = conflicts.changes(&clean);
         preview.files = conflicts.files(None).collect();
         preview.effects = vec![format!("Write and stage the resolved files in {}", top.display())];
