@@ -112,8 +112,11 @@ CREATE TABLE reviews (
     proposal BIGINT NOT NULL,
     event BIGINT NOT NULL,
     record TEXT NOT NULL,
+    result_hash TEXT NOT NULL,
     PRIMARY KEY (agent, proposal, event)
 );
+
+CREATE INDEX reviews_by_result ON reviews (agent, result_hash);
 
 CREATE TABLE comments (
     agent TEXT NOT NULL REFERENCES agents ON DELETE CASCADE,

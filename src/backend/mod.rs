@@ -12,6 +12,7 @@ mod capabilities;
 mod error;
 mod location;
 mod observer;
+mod overwrite;
 mod revert;
 mod write;
 

@@ -201,6 +201,8 @@ impl Context {
         let from_environment = variable(token_variable)
             .filter(used_there)
             .map(|_| Profile { server: Some(url.into()), ..wanted });
+        // The variable holds the token of whichever server the user has in mind now.
+        profiles.retain(|it| it.names_its_token() || from_environment.is_some());
         let mut candidates = self.chosen()?.into_iter().chain(profiles).chain(from_environment);
         let found = candidates.find(|it| it.is_at(url) && it.token_variable() == token_variable).ok_or_else(
             || {

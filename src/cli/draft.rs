@@ -38,7 +38,8 @@ pub enum DraftCommand {
 pub async fn run(session: &Session, command: DraftCommand) -> Result<Answer, Failure> {
     match command {
         DraftCommand::Save { file, base, branch: OnBranch { branch } } => {
-            write(session, Command::SaveDraft { branch, config: read_config(&file)?, base }).await
+            write(session, Command::SaveDraft { branch, config: read_config(&file)?, base, from_file: true })
+                .await
         }
         DraftCommand::Show(OnBranch { branch }) => {
             let DraftContent { draft, config, changes } =
@@ -119,5 +120,5 @@ async fn edit_and_save(
         let summary = "Nothing was changed, so nothing was saved".into();
         return Ok(Landed { outcome: Outcome::NoChange, summary, ..Landed::default() }.into());
     }
-    write(session, Command::SaveDraft { branch, config, base: Some(base.into()) }).await
+    write(session, Command::SaveDraft { branch, config, base: Some(base.into()), from_file: false }).await
 }

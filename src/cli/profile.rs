@@ -98,7 +98,15 @@ impl Profile {
         Options { deadline, allow_http: allow_http || self.allow_http }
     }
 
-    /// From the one source that the profile names, or else from the environment.
+    pub fn names_its_token(&self) -> bool {
+        self.token.is_some()
+            || self.token_env.is_some()
+            || self.token_file.is_some()
+            || self.token_command.is_some()
+    }
+
+    /// From the one source that the profile names, or else from the environment. No message quotes
+    /// the profile, since a token pasted under the wrong key would be printed.
     pub fn token(&self) -> Result<String, Failure> {
         let default_variable = self.token_variable();
         let found = match (&self.token, &self.token_env, &self.token_file, &self.token_command) {
@@ -106,14 +114,13 @@ impl Profile {
                 format!("there is no token; set {default_variable}, or name one in a profile")
             }),
             (Some(Secret(token)), None, None, None) => Ok(token.clone()),
-            // Not by name: a token pasted there by mistake would be printed.
             (None, Some(name), None, None) => variable(name)
                 .ok_or_else(|| "the variable that the profile's token_env names is not set; set it".into()),
             (None, None, Some(path), None) => {
                 let home =
                     path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
                 std::fs::read_to_string(home.as_ref().unwrap_or(path))
-                    .map_err(|error| format!("cannot read the token in {}: {error}", path.display()))
+                    .map_err(|error| format!("cannot read the profile's token_file: {error}; check its path"))
             }
             (None, None, None, Some(words)) => output_of(words),
             _ => {
@@ -129,10 +136,10 @@ impl Profile {
 fn output_of(words: &[String]) -> Result<String, String> {
     let (program, arguments) = words.split_first().ok_or("token_command is empty; name a program in it")?;
     let output = Command::new(program).args(arguments).stderr(Stdio::inherit()).output();
-    let output = output
-        .map_err(|error| format!("cannot run {program} for the token: {error}; check token_command"))?;
+    let output =
+        output.map_err(|error| format!("cannot run the profile's token_command: {error}; check it"))?;
     if !output.status.success() {
-        return Err(format!("{program} gave no token ({}); check token_command", output.status));
+        return Err(format!("the profile's token_command gave no token ({}); check it", output.status));
     }
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
 }

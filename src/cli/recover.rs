@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::answer::{Answer, Exit, Failure, progress, warn};
 use super::connect::Context;
-use crate::backend::{Observer, Resend};
+use crate::backend::{Landed, Observer, Resend};
 use crate::model::Count;
 use crate::review::{Session, Settlement, Unsettled};
 
@@ -53,9 +53,9 @@ pub async fn run(context: &Context, args: RecoverArgs) -> Result<Answer, Failure
             }
         };
         let Unsettled { location, intent } = &write;
-        let (verdict, evidence, version) = if args.dismiss.contains(&intent.id) {
+        let (verdict, evidence, landed) = if args.dismiss.contains(&intent.id) {
             context.journal.claim(&write)?.into_iter().for_each(|open| open.close());
-            ("dismissed", "taken out of the journal, unsettled".into(), None)
+            ("dismissed", "taken out of the journal, unsettled".into(), Landed::default())
         } else {
             let Some(settlement) =
                 settle(context, &write, args.resend.contains(&intent.id), &observer).await?
@@ -71,15 +71,21 @@ pub async fn run(context: &Context, args: RecoverArgs) -> Result<Answer, Failure
             (
                 verdict,
                 evidence,
-                if let Settlement::Landed(landed) = settlement { landed.version } else { None },
+                if let Settlement::Landed(landed) = settlement { landed } else { Landed::default() },
             )
         };
         lines.push(format!("{}: {} ({location})", verdict.replace('_', " "), intent.summary));
         lines.push(format!("  {evidence}"));
-        rows.push(json!({
-            "id": intent.id, "verdict": verdict, "version": version, "intent": intent.summary,
-            "location": location.to_string(), "evidence": evidence,
-        }));
+        lines.extend(landed.notes.iter().flat_map(|note| note.lines()).map(|line| format!("  {line}")));
+        let mut row = json!({
+            "id": intent.id, "verdict": verdict, "version": landed.version, "intent": intent.summary,
+            "location": location.to_string(), "evidence": evidence, "notes": landed.notes,
+        });
+        // A proposal's or an agent's `id` must not take the place of the write's.
+        for (name, value) in landed.fields.into_iter().filter(|(name, _)| name != "id") {
+            row[name] = value;
+        }
+        rows.push(row);
     }
     if lines.is_empty() {
         lines.push("Nothing to recover.".into());

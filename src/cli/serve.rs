@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use etcetera::BaseStrategy;
@@ -113,7 +114,8 @@ pub async fn serve(args: ServeArgs, json: bool) -> Result<Answer, Failure> {
         _ = terminate.recv() => {}
     }
     server.stop().await;
-    store.close().await;
+    // A transaction that outlasted the grace is rolled back when the process ends.
+    let _ = tokio::time::timeout(Duration::from_secs(1), store.close()).await;
     Ok(Answer::new(&json!({"url": url, "stopped": true}), Vec::new()))
 }
 

@@ -54,11 +54,15 @@ impl Settings {
         // Only the message: the error's own display quotes the line, which may hold a token.
         toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            bad(format!(
-                "line {}: {}",
-                before.matches('\n').count() + 1,
-                error.message().trim().replace('\n', ", ")
-            ))
+            let message = error.message().trim().replace('\n', ", ");
+            // So does this one, of a string where something else belongs.
+            let message = match message.rsplit_once(", expected ") {
+                Some((found, expected)) if found.starts_with("invalid type: string") => {
+                    format!("expected {expected}, and not a string")
+                }
+                _ => message,
+            };
+            bad(format!("line {}: {message}", before.matches('\n').count() + 1))
         })
     }
 }

@@ -32,6 +32,8 @@ pub enum Command {
         config: Bytes,
         /// For a new draft; else the version that was last shown, else the tip.
         base: Option<String>,
+        /// The user keeps this text, and may change and save it again.
+        from_file: bool,
     },
     DiscardDraft {
         branch: Option<String>,

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{Error, Journal, problems};
 use crate::backend::{self, Backend, Landed, Observer, Outcome, Plan};
-use crate::model::{Choices, DecisionError, Preview, match_decisions};
+use crate::model::{Choices, DecisionError, Operation, Preview, match_decisions};
 
 /// A backend, and the journal that its writes go through.
 #[derive(Clone)]
@@ -69,7 +69,12 @@ impl Session {
                 let message = "the preview is out of date; review the new one";
                 return Err(backend::Error::stale(&preview.operation, message).into());
             }
-            let version = ["target_tip", "tip"].iter().find_map(|name| preview.bound.get(*name)).cloned();
+            // A rebase writes to its source.
+            let written: &[&str] = match preview.operation {
+                Operation::Rebase { .. } => &["source_tip"],
+                _ => &["target_tip", "tip", "tip_version_id"],
+            };
+            let version = written.iter().find_map(|name| preview.bound.get(*name)).cloned();
             return Ok(Landed {
                 outcome: Outcome::NoChange,
                 version,
@@ -84,8 +89,10 @@ impl Session {
 }
 
 fn check_choices(preview: &Preview, choices: &Choices) -> Result<(), Error> {
+    // With no change nothing is written, so an edit would be lost.
+    let takes_edits = preview.abilities.edit && preview.no_change.is_none();
     for path in choices.edits.keys() {
-        if !(preview.abilities.edit && preview.change(path).is_some_and(|change| change.editable)) {
+        if !(takes_edits && preview.change(path).is_some_and(|change| change.editable)) {
             return Err(Error::NotEditable(path.clone()));
         }
     }

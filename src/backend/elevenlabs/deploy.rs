@@ -13,6 +13,7 @@ use super::read::Branches;
 use super::wire::{Deployment, Split, author};
 use super::write::Write;
 use crate::backend::http::{Method, Request};
+use crate::backend::overwrite::read_back;
 use crate::backend::{Error, Intent, Landed, Observer, Plan, Resend, Result, Verdict, unobserved};
 use crate::model::{
     self, Bound, Choices, Operation, Page, Preview, Sides, Traffic, TrafficChange, preview_hash,
@@ -216,7 +217,7 @@ impl Deploy {
                 landed.fields.insert("as_previewed".into(), false.into());
                 landed
             }
-            Err(error) => self.landed(None, vec![format!("It could not be read back: {error}")]),
+            Err(error) => read_back(self.landed(None, Vec::new()), None, Err(error)),
         })
     }
 
@@ -233,14 +234,16 @@ impl Deploy {
                 branches.spell(&now.split())
             )));
         };
-        let mut notes = vec![match now.id == ours.id {
-            true => "ElevenLabs cannot bind a deployment; it was read back, and is live.".into(),
-            false => format!("A later deployment won: the traffic is now {}.", branches.spell(&now.split())),
-        }];
-        notes.extend(older.next().map(|replaced| {
-            format!("It replaced {}, which was deployed a moment before.", branches.spell(&replaced.split()))
-        }));
-        Ok(Verdict::Landed(self.landed(Some(ours.id.clone()), notes)))
+        let replaced = older.next().map(|other| {
+            format!("It replaced {}, which was deployed a moment before.", branches.spell(&other.split()))
+        });
+        let superseded = (now.id != ours.id)
+            .then(|| format!("A later deployment won: the traffic is now {}.", branches.spell(&now.split())));
+        let live = superseded
+            .is_none()
+            .then(|| "ElevenLabs cannot bind a deployment; it was read back, and is live.".into());
+        let landed = self.landed(Some(ours.id.clone()), Vec::from_iter(live));
+        Ok(Verdict::Landed(read_back(landed, replaced, Ok(superseded))))
     }
 
     fn landed(&self, version: Option<String>, notes: Vec<String>) -> Landed {

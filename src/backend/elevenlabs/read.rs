@@ -76,9 +76,11 @@ impl ElevenLabs {
         let Listing { results, meta } =
             self.call(&request.query(&json!({size: MAX_PAGE, "page": number})), observer).await?;
         let (total, size) = meta.map_or((None, None), |meta| (meta.total, meta.page_size));
-        // Without a total, only an empty page proves the end: the server may cap the size.
-        let more = total
-            .map_or(!results.is_empty(), |total| number.saturating_mul(size.unwrap_or(MAX_PAGE)) < total);
+        // The server may cap the size, so unless it says both, only an empty page proves the end.
+        let more = match (total, size) {
+            (Some(total), Some(size)) => number.saturating_mul(size) < total,
+            _ => !results.is_empty(),
+        };
         Ok(Page { items: results, next: (more && number < MAX_PAGES).then(|| (number + 1).to_string()) })
     }
 

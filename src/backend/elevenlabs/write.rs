@@ -9,6 +9,7 @@ use super::commit::Commit;
 use super::deploy::Deploy;
 use super::wire::{Branch, CreatedBranch};
 use crate::backend::http::{Method, Request};
+use crate::backend::overwrite::read_back;
 use crate::backend::{Error, Intent, Landed, Observer, Resend, Result, Verdict};
 use crate::model::BranchUpdate;
 
@@ -101,13 +102,12 @@ impl Write {
             }
             Self::UpdateBranch(update) => {
                 let branch: Branch = service.call(&update.request, observer).await?;
-                let note =
-                    match service.branch(&update.id, observer).await.map(|now| pick(&now, &update.after)) {
-                        Ok(now) if now == update.after => None,
-                        Ok(now) => Some(format!("Someone's later write won: it now has {}.", json!(now))),
-                        Err(error) => Some(format!("It could not be read back: {error}")),
-                    };
-                Ok(Landed { notes: Vec::from_iter(note), ..updated(&branch) })
+                let now = service.branch(&update.id, observer).await.map(|now| pick(&now, &update.after));
+                let superseded = now.map(|now| {
+                    (now != update.after)
+                        .then(|| format!("Someone's later write won: it now has {}.", json!(now)))
+                });
+                Ok(read_back(updated(&branch), None, superseded))
             }
         }
     }

@@ -11,6 +11,7 @@ use tempfile::NamedTempFile;
 use super::api::Api;
 use crate::backend::{Error, Result};
 use crate::model::Hasher;
+use crate::wire;
 
 const FORMAT: u32 = 1;
 
@@ -78,6 +79,8 @@ pub enum Seen {
     Version,
     /// The hash of the draft last shown or saved.
     Draft,
+    /// The hash of the draft last saved from a file, unless a version has been shown since.
+    File,
 }
 
 impl Api {
@@ -92,12 +95,31 @@ impl Api {
         let fact = match seen {
             Seen::Version => "version",
             Seen::Draft => "draft",
+            Seen::File => "file",
         };
         Ok([fact, agent, &identity.user, branch])
     }
 
     pub async fn recall(&self, seen: Seen, branch: &str) -> Result<Option<String>> {
         self.service.memory.recall(&self.key(seen, branch).await?)
+    }
+
+    /// The version that the user's file is taken to be made from: the one last shown, or its
+    /// successor once that is the very file. After a reconciliation it is not, and the base stays.
+    pub async fn base_of_file(&self, branch: &str, tip: &str) -> Result<Option<String>> {
+        let Some(shown) = self.recall(Seen::Version, branch).await? else { return Ok(None) };
+        let saved = self.recall(Seen::File, branch).await?.unwrap_or_default();
+        if shown == tip || saved.is_empty() {
+            return Ok(Some(shown));
+        }
+        let is_the_file = |version: &wire::Version| {
+            version.parents.first() == Some(&shown) && wire::draft_hash(&shown, &version.config_hash) == saved
+        };
+        let Some(version) = self.versions_since(branch, &shown).await?.into_iter().find(is_the_file) else {
+            return Ok(Some(shown));
+        };
+        self.remember(Seen::Version, branch, &version.id).await?;
+        Ok(Some(version.id))
     }
 
     pub async fn remember(&self, seen: Seen, branch: &str, value: &str) -> Result<()> {

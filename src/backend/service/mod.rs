@@ -75,7 +75,7 @@ impl Backend for Service {
         let api = self.api(observer);
         let plan = Box::pin(plan::plan(&api, operation));
         match operation {
-            Operation::Publish { .. } | Operation::Deploy { .. } => api.remembering(plan).await,
+            Operation::Deploy { .. } => api.remembering(plan).await,
             _ => api.introducing(plan).await,
         }
     }

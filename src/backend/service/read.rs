@@ -47,6 +47,7 @@ pub async fn show(api: &Api, version: &str) -> Result<VersionContent> {
 pub async fn note_shown(api: &Api, asked: &str, version: &str) -> Result<()> {
     let branch =
         if version.starts_with(asked) { api.snapshot(version).await?.version.branch } else { asked.into() };
+    api.remember(Seen::File, &branch, "").await?;
     api.remember(Seen::Version, &branch, version).await
 }
 

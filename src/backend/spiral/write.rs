@@ -36,6 +36,17 @@ impl Spiral {
         from: Option<&str>,
         observer: &Observer,
     ) -> Result<Intent> {
+        // Otherwise a look-up could take the existing branch for the new one.
+        match self.branch(Some(name), observer).await {
+            Ok(_) => {
+                return Err(Error::refused(
+                    "branch_exists",
+                    format!("the branch {name} exists; choose another name"),
+                ));
+            }
+            Err(error) if error.code() == BRANCH_NOT_FOUND => {}
+            Err(error) => return Err(error),
+        }
         let (_, head) = self.find(from, observer).await?;
         let body = json!({"name": name, "target": Selector::Commit(head), "idempotencyKey": id});
         let write =

@@ -110,8 +110,16 @@ impl Office {
             let old = String::from_utf8_lossy(&tip.config.unwrap_or_default()).into_owned();
             let config =
                 step.edits.iter().fold(old, |config, (old, new)| config.replacen(old, new, 1)).into();
-            write(&session, Command::SaveDraft { branch: step.branch, config, base: Some(tip.version.id) })
-                .await?;
+            write(
+                &session,
+                Command::SaveDraft {
+                    branch: step.branch,
+                    config,
+                    base: Some(tip.version.id),
+                    from_file: false,
+                },
+            )
+            .await?;
         }
         if let Some(operation) = step.run {
             let plan = session.backend.plan(&operation, &observer).await?;

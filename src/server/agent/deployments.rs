@@ -50,7 +50,7 @@ impl Scope<'_> {
     pub async fn live(&mut self, key: &str) -> Result<Live> {
         let (_, slots) = self.current_split().await?;
         let hash = Hasher::new().with(&self.agent.id).with(key).finish();
-        let draw = u32::from_str_radix(crate::model::short(&hash), 16).map_err(Error::internal)?;
+        let draw = u32::from_str_radix(&hash[..7], 16).map_err(Error::internal)?;
         let branch = slots.into_iter().nth((draw % WHOLE) as usize);
         let branch = branch.ok_or_else(|| Error::internal("a deployment has too few slots"))?;
         let Snapshot { version, config } = self.snapshot(&branch).await?;

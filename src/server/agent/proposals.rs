@@ -25,7 +25,7 @@ const STALE: &str = code::BRANCH_PREVIEW_STALE;
 #[derive(Serialize, Deserialize)]
 pub struct Stored {
     pub number: i64,
-    /// Its lists of reviewers are those of the current revision.
+    /// Its approvals are those of the current revision.
     pub proposal: Proposal,
     /// Of the current revision.
     bound: Bound,
@@ -88,7 +88,8 @@ impl Scope<'_> {
         };
         if proposal.stale {
             proposal.approved_by.clear();
-            proposal.changes_requested_by.clear();
+        } else {
+            proposal.changes_requested_by = self.objectors(&proposal.result_hash).await?;
         }
         let done = [&proposal.contributors, &proposal.approved_by, &proposal.changes_requested_by];
         proposal.waiting_for_me = !proposal.stale
@@ -230,7 +231,7 @@ impl Scope<'_> {
         self.store(&mut stored).await
     }
 
-    /// Adds a revision, which starts with no reviews, unless the result hash stays the same.
+    /// Adds a revision, which starts with no approvals, unless the result hash stays the same.
     async fn revise(
         &mut self,
         stored: &mut Stored,
@@ -268,7 +269,6 @@ impl Scope<'_> {
         proposal.revision += 1;
         (proposal.preview_hash, proposal.result_hash) = (seen.into(), result_hash.clone());
         proposal.approved_by.clear();
-        proposal.changes_requested_by.clear();
         let number = proposal.revision;
         let revision =
             Revision { number, author, created_at: self.now, preview, resolution, result, result_hash };
@@ -295,12 +295,16 @@ impl Scope<'_> {
 
     pub async fn merge_proposal(&mut self, id: &str, request: MergeProposal) -> Result<Landed> {
         let (mut stored, proposal) = self.current(id, &request.result_hash).await?;
-        let Revision { preview, result, .. } = &self.revision_of(&stored, proposal.revision).await?;
+        let Revision { preview, result, resolution, author, .. } =
+            &self.revision_of(&stored, proposal.revision).await?;
+        // An edit replaces the whole result, which is then the work of whoever made it.
+        let author = if resolution.edit.is_some() { author } else { &proposal.author };
+        let credited = Proposal { author: author.clone(), ..proposal.clone() };
         let message = input::text("message", request.message)?.or_else(|| Some(proposal.message.clone()));
-        let landing = Landing { preview, result, message, reason: request.reason, proposal: Some(&proposal) };
+        let landing = Landing { preview, result, message, reason: request.reason, proposal: Some(&credited) };
         let landed = self.land(landing).await?;
         if let Some(hash) = preview.bound.get("draft_hash") {
-            self.consume_draft(&proposal.author, proposal.action.written_branch(), hash).await?;
+            self.consume_draft(&credited.author, proposal.action.written_branch(), hash).await?;
         }
         let version_id = Some(landed.version.id.clone());
         stored.proposal =

@@ -1,5 +1,7 @@
 //! What reviewers see of a proposal, and what they say about it.
 
+use std::collections::BTreeMap;
+
 use super::Scope;
 use crate::server::error::{Error, Result, ensure};
 use crate::server::input;
@@ -24,6 +26,20 @@ impl Scope<'_> {
         Ok(ProposalDetail { proposal, current, last_seen, reviews })
     }
 
+    /// Whose last word on this result is a request for changes. It counts in every proposal, so
+    /// proposing the same again is no way around it.
+    pub(super) async fn objectors(&mut self, result_hash: &str) -> Result<Vec<String>> {
+        let select = "SELECT record FROM reviews WHERE agent = $1 AND result_hash = $2 ORDER BY event";
+        let reviews: Vec<Review> = self.tx.records(select, args![&self.agent.id, result_hash]).await?;
+        let last: BTreeMap<_, _> =
+            reviews.into_iter().map(|review| (review.author, review.verdict)).collect();
+        Ok(last
+            .into_iter()
+            .filter(|(_, verdict)| *verdict == Verdict::RequestChanges)
+            .map(|(user, _)| user)
+            .collect())
+    }
+
     pub async fn review(&mut self, id: &str, request: CreateReview) -> Result<Proposal> {
         let CreateReview { verdict, result_hash, message, .. } = request;
         let (mut stored, _) = self.current(id, &result_hash).await?;
@@ -34,19 +50,22 @@ impl Scope<'_> {
             "you made, updated or wrote a version of proposal {id}; ask someone else to approve it"
         );
         proposal.approved_by.retain(|other| other != user);
-        proposal.changes_requested_by.retain(|other| other != user);
-        let (list, kind) = match verdict {
-            Verdict::Approve => (&mut proposal.approved_by, EventKind::Approved),
-            Verdict::RequestChanges => (&mut proposal.changes_requested_by, EventKind::ChangesRequested),
+        let kind = match verdict {
+            Verdict::Approve => {
+                proposal.approved_by.push(user.clone());
+                EventKind::Approved
+            }
+            Verdict::RequestChanges => EventKind::ChangesRequested,
         };
-        list.push(user.clone());
         let (revision, message) = (proposal.revision, input::text("message", message)?);
         stored.seen.insert(user.clone(), revision);
         let review =
             Review { author: user.clone(), verdict, revision, result_hash, message, created_at: self.now };
         let event = self.log_proposal(kind, &stored.proposal).await?;
-        let insert = "INSERT INTO reviews VALUES ($1, $2, $3, $4)";
-        self.tx.run(insert, args![&self.agent.id, stored.number, event, &json(&review)?]).await?;
+        let insert = "INSERT INTO reviews VALUES ($1, $2, $3, $4, $5)";
+        self.tx
+            .run(insert, args![&self.agent.id, stored.number, event, &json(&review)?, &review.result_hash])
+            .await?;
         self.store(&mut stored).await
     }
 

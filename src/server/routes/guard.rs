@@ -15,6 +15,8 @@ use crate::server::error::{Error, Result, ensure};
 use crate::wire::{MAX_BODY_BYTES, Role, code};
 
 const OPEN_ROUTE: &str = "/v1/health";
+/// Half of the store's readers.
+pub const SLOW_READS: usize = 4;
 
 /// Finds the caller. Since every read is a GET, refusing all else to readers covers every route.
 pub async fn authorize(State(app): State<App>, mut request: Request, next: Next) -> Result<Response> {
@@ -38,6 +40,15 @@ pub async fn authorize(State(app): State<App>, mut request: Request, next: Next)
     ensure!(allowed, code::FORBIDDEN, "this token can only read; ask for one with --role writer");
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
+}
+
+/// Makes the reads that can take seconds queue, so that `/live` and token checks never wait for them.
+pub async fn pace(State(app): State<App>, request: Request, next: Next) -> Response {
+    let uri = request.uri();
+    let is_slow =
+        uri.path().ends_with("/blame") || uri.query().is_some_and(|query| query.contains("against="));
+    let _turn = if is_slow { app.slow_reads.acquire().await.ok() } else { None };
+    next.run(request).await
 }
 
 /// Logs the request, and runs it as a task of its own: a caller that hangs up then cannot cut a

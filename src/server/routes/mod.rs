@@ -10,9 +10,12 @@ mod merges;
 mod proposals;
 mod service;
 
+use std::sync::Arc;
+
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state};
+use tokio::sync::Semaphore;
 use utoipa::OpenApi as _;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
@@ -25,6 +28,7 @@ use crate::wire::{ErrorBody, MAX_BODY_BYTES};
 struct App {
     store: Store,
     receipts: bool,
+    slow_reads: Arc<Semaphore>,
 }
 
 type Routes = OpenApiRouter<App>;
@@ -55,9 +59,10 @@ fn routes() -> Routes {
 }
 
 pub fn router(store: Store, receipts: bool) -> Router {
-    let app = App { store, receipts };
+    let app = App { store, receipts, slow_reads: Arc::new(Semaphore::new(guard::SLOW_READS)) };
     Router::from(routes())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(from_fn_with_state(app.clone(), guard::pace))
         .layer(from_fn_with_state(app.clone(), guard::authorize))
         .layer(from_fn(guard::supervise))
         .with_state(app)

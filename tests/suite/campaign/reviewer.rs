@@ -176,6 +176,8 @@ impl Reviewer {
         match output.status.code() {
             Some(0) => Some(self.landed(&answer, answer["recovered"] == true)),
             Some(3) => Some(self.not_landed()),
+            // The other reviewer has merged what was to be proposed.
+            Some(2) if answer["error"]["code"] == "no_change" => Some(self.not_landed()),
             Some(4) | None => None,
             _ => panic!("{args:?} under {fault:?}: {answer}"),
         }

@@ -175,6 +175,18 @@ fn a_request_for_changes_blocks_that_result_until_its_reviewer_approves() {
 }
 
 #[test]
+fn a_request_for_changes_follows_its_result_to_any_proposal_and_revision() {
+    let (service, reviewer) = proposed();
+    let author = &service.writer;
+    author.propose(MERGE, "theirs").ok();
+    reviewer.act_on(1, "reviews", json!({"verdict": "request_changes"})).ok();
+    service.admin.approve(2).ok();
+    author.land(2).fails(409, "changes_requested");
+    assert_eq!(author.update(1, "ours").ok()["changes_requested_by"], json!([]));
+    assert_eq!(author.update(1, "theirs").ok()["changes_requested_by"], json!(["reviewer"]));
+}
+
+#[test]
 fn a_writer_restores_only_what_the_branch_had_and_only_with_a_reason() {
     let service = Service::diverged();
     let user = &service.writer;

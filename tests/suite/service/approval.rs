@@ -100,3 +100,21 @@ fn an_override_and_a_restore_each_leave_their_reason_in_the_timeline() {
     let told = |index: usize| ["actor", "bypass", "reason"].map(|name| events[index][name].clone());
     assert_eq!([told(0), told(1)], [["author", "restore", "Outage"], ["admin", "override", "Launch"]]);
 }
+
+#[test]
+fn an_edit_is_its_makers_work_and_no_update_drops_it_unasked() {
+    let team = Team::new();
+    let (author, other) = (team.user(AUTHOR), team.user(REVIEWER));
+    team.save(AUTHOR, "main", json!({"retries": 4}));
+    ok(&author, "proposal create --draft --yes");
+    let update = words("proposal update 1");
+    let mut decisions = take_all(&other.preview(&update), "ours");
+    decisions["edits"] = json!([{"path": "config.json", "text": r#"{"all": "new"}"#}]);
+    other.submit(&update, &decisions).exits(0);
+
+    run(&other, "proposal update 1 -m Reworded --yes").fails(1, "unresolved_problems");
+    ok(&other, "proposal merge 1 --yes");
+    assert_eq!(team.config("main"), json!({"all": "new"}));
+    assert_eq!(ok(&author, "log")["versions"][0]["author"], REVIEWER);
+    assert_eq!(team.draft(AUTHOR, "main")["retries"], 4);
+}

@@ -137,3 +137,36 @@ fn diagnostics_and_the_journal_hold_no_token_query_or_body() {
         }
     }
 }
+
+#[test]
+fn recover_gives_a_profile_that_was_not_chosen_no_token_from_the_environment() {
+    let (staging, live) = (Team::new(), Team::new());
+    let proxy = staging.proxy();
+    let mut client = staging.user_behind(ADMIN, &proxy);
+    proxy.kill_at_write(&client, &words("branch create topic"));
+    proxy.reset(staging.server.address());
+    let profiles = format!(
+        "[profiles.staging]\nserver = '{}'\n[profiles.live]\nserver = '{}'",
+        proxy.url,
+        live.server.url()
+    );
+    configure(&client, &profiles);
+    client.set_env("TIEBREAK_TOKEN", live.server.token(ADMIN));
+    run(&client, "recover --profile live").exits(4).says("no token is known");
+    assert_eq!(proxy.requests(), []);
+}
+
+#[test]
+fn a_token_under_the_wrong_key_is_not_printed() {
+    let client = Sandbox::empty();
+    for source in [
+        "token_file = 'tb_hush'",
+        "token_command = 'echo tb_hush'",
+        "token_command = ['tb_hush']",
+        "token_env = 'tb_hush'",
+    ] {
+        configure(&client, &format!("[profiles.work]\nserver = 'http://127.0.0.1:1'\n{source}"));
+        let refusal = run(&client, "show --profile work").exits(2);
+        assert!(!format!("{refusal:?}").contains("hush"), "{refusal:?}");
+    }
+}

@@ -120,3 +120,59 @@ fn a_discarded_draft_leaves_a_copy() {
     );
     run(&client, "draft discard").fails(2, "draft_not_found");
 }
+
+#[test]
+fn neither_looking_at_a_draft_nor_editing_one_moves_the_base_of_a_file() {
+    let team = Team::new();
+    let (mut client, first) = (team.user(AUTHOR), team.tip("main"));
+    ok(&client, "show");
+    let editor = client.script("editor", r#"sed -i s/small/large/ "$1""#);
+    client.set_env("EDITOR", editor);
+    ok(&client, "draft edit");
+    ok(&client, "publish --yes");
+    team.publish(REVIEWER, "main", json!({"timeout": 20}));
+    for retries in [4, 5] {
+        assert_eq!(save_old_file(&client, retries, ""), first);
+        client.take(&["reconcile"], "theirs").exits(0);
+        ok(&client, "draft show");
+        ok(&client, "publish --yes");
+    }
+    assert_eq!(
+        team.config("main"),
+        with(first_config(), json!({"model": "large", "retries": 5, "timeout": 20}))
+    );
+}
+
+#[test]
+fn a_file_that_landed_through_a_proposal_is_the_next_base() {
+    let team = Team::new();
+    let client = team.user(AUTHOR);
+    ok(&client, "show");
+    for (id, retries) in [(1, 4), (2, 3)] {
+        assert_eq!(save_old_file(&client, retries, ""), team.tip("main"));
+        ok(&client, "proposal create --draft --yes");
+        ok(&client, &format!("proposal merge {id} --yes"));
+    }
+    assert_eq!(team.config("main"), first_config());
+}
+
+#[test]
+fn a_new_branch_takes_over_what_was_shown_of_its_start() {
+    let team = Team::new();
+    let (client, first) = (team.user(AUTHOR), team.tip("main"));
+    ok(&client, "show");
+    team.publish(REVIEWER, "main", json!({"timeout": 20}));
+    ok(&client, "branch create topic");
+    assert_eq!(save_old_file(&client, 4, "--branch topic"), first);
+}
+
+#[test]
+fn a_reconciled_draft_leaves_a_copy() {
+    let team = Team::new();
+    let client = team.user(AUTHOR);
+    team.save(AUTHOR, "main", json!({"model": "mine"}));
+    team.publish(REVIEWER, "main", json!({"model": "other"}));
+    let answer = client.take(&["reconcile"], "ours").exits(0).json();
+    let (_, path) = answer["notes"][0].as_str().unwrap().split_once(" is in ").unwrap();
+    assert!(client.text(path).contains("mine"));
+}

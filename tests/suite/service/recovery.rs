@@ -132,3 +132,41 @@ fn an_unreadable_success_is_looked_up() {
         assert_eq!(proxy.writes().len(), 1);
     });
 }
+
+#[test]
+fn an_old_approval_is_never_resent_over_a_later_rejection() {
+    with_and_without_receipts(|team| {
+        let team = team.diverged();
+        team.user(AUTHOR).take(&words("proposal create topic"), "theirs").exits(0);
+        let proxy = team.proxy();
+        let reviewer = team.user_behind(REVIEWER, &proxy);
+        proxy.kill_at_write(&reviewer, &words("proposal approve 1 --yes"));
+        ok(&reviewer, "proposal reject 1");
+        assert_eq!(verdicts(&ok(&reviewer, "recover")), ["overtaken"]);
+        assert_eq!(ok(&reviewer, "proposal show 1")["changes_requested_by"], json!([REVIEWER]));
+    });
+}
+
+#[test]
+fn a_delete_is_never_resent_to_an_agent_that_has_been_worked_on_since() {
+    let team = Team::new();
+    let proxy = team.proxy();
+    let client = team.user_behind(ADMIN, &proxy);
+    proxy.kill_at_write(&client, &words("agent delete support"));
+    let version = team.publish(AUTHOR, "main", json!({"retries": 4}));
+    assert_eq!(verdicts(&ok(&client, "recover")), ["overtaken"]);
+    assert_eq!(team.tip("main"), version);
+}
+
+#[test]
+fn recover_tells_what_the_read_back_found() {
+    let team = Team::new().diverged();
+    let proxy = team.proxy();
+    let client = team.user_behind(ADMIN, &proxy);
+    for line in ["recover", "recover --json"] {
+        proxy.kill_at_write(&client, &words("deploy topic=100 --yes")).forward();
+        team.deploy(AUTHOR, json!({"main": 100}));
+        let run = client.tiebreak(&words(line)).exits(0).says("A later deployment won");
+        assert!(line == "recover" || run.json()["writes"][0]["superseded"] == true);
+    }
+}

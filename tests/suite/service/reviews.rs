@@ -193,3 +193,17 @@ fn exported_decisions_land_for_a_second_person() {
     ok(&reviewer, "merge topic --decisions theirs.json");
     assert_eq!(team.config("main")["retries"], 8);
 }
+
+#[test]
+fn with_no_change_an_edit_is_refused_and_the_answer_names_the_written_branch() {
+    let team = Team::new();
+    let client = team.user(AUTHOR);
+    team.branch("topic");
+    let tip = team.publish(AUTHOR, "topic", json!({"retries": 8}));
+    assert_eq!(ok(&client, "rebase main --branch topic --yes")["version"], tip);
+    team.save(AUTHOR, "main", json!({"retries": 4}));
+    assert_eq!(ok(&client, "reconcile --yes")["version"], team.tip("main"));
+    let mut decisions = take_all(&client.preview(&["reconcile"]), "ours");
+    decisions["edits"] = json!([{"path": "config.json", "text": "{}"}]);
+    client.submit(&["reconcile"], &decisions).fails(2, "invalid_decisions");
+}

@@ -14,8 +14,8 @@ use crate::backend::service::{Service, read};
 use crate::backend::{Error, Intent, Observer, Origins, Plan, Result, blocking, unobserved};
 use crate::merge;
 use crate::model::{
-    Abilities, Bound, Choices, ConflictedFile, Document, MergeStyle, Operation, Preview, Reason, Sides, Spot,
-    Status, Version, short,
+    Abilities, Bound, Choices, ConflictedFile, Document, MergeStyle, Operation, Preview, Problem, Reason,
+    Sides, Spot, Status, Version, short,
 };
 use crate::wire::{self, Action, CONFIG_PATH, code};
 
@@ -243,6 +243,13 @@ impl Plan for Merging {
             Purpose::Propose => writer.propose(decided).await,
             Purpose::Update { id, revision } => writer.update_proposal(id, *revision, decided).await,
         }
+    }
+
+    async fn objections(&self, choices: &Choices) -> Result<Vec<Problem>> {
+        let was_edited = self.preview.proposal.as_ref().is_some_and(|it| !it.choices.edits.is_empty());
+        let message = "the proposal has an edit that this result lacks; make it again, or accept losing it";
+        let problem = Problem { path: CONFIG_PATH.into(), line: 0, message: message.into() };
+        Ok(Vec::from_iter((was_edited && choices.edits.is_empty()).then_some(problem)))
     }
 
     async fn origins(&self, _file: usize, conflict: usize) -> Result<Origins> {

@@ -7,7 +7,7 @@ use super::{Expectation, Expected, Sent, Writer, applied, with_field};
 use crate::backend::http::{Method, Request, Response};
 use crate::backend::service::api::{Api, unless};
 use crate::backend::{Error, Intent, Landed, Result, Verdict};
-use crate::model::short;
+use crate::model::{Paging, short};
 use crate::wire::{self, Config, code};
 
 #[derive(Serialize, Deserialize)]
@@ -20,10 +20,18 @@ pub struct NewAgent {
 pub struct NoAgent {
     name: String,
     id: String,
+    /// The number of the newest event in its timeline.
+    last_event: i64,
 }
 
 async fn agent(api: &Api, name: &str) -> Result<wire::Agent> {
     api.read(Request::get(&["v1", "agents", name])).await
+}
+
+async fn last_event(api: &Api, name: &str) -> Result<i64> {
+    let page =
+        api.page::<wire::Event>(Request::get(&["v1", "agents", name, "timeline"]), &Paging::first(1)).await?;
+    Ok(page.items.first().map_or(0, |event| event.number))
 }
 
 impl Writer {
@@ -47,11 +55,16 @@ impl Writer {
     }
 
     pub(super) async fn delete_agent(self, name: String) -> Result<Intent> {
-        let id = agent(&self.api, &name).await?.id;
+        let (wire::Agent { id, .. }, last_event) =
+            tokio::try_join!(agent(&self.api, &name), last_event(&self.api, &name))?;
         let query = wire::PlainWrite { transaction_id: Some(self.id) };
         let request = Request::new(Method::Delete, &["v1", "agents", &name]).query(&query);
-        self.finish(format!("delete the agent {name}"), request, Expected::NoAgent(NoAgent { name, id }))
-            .await
+        self.finish(
+            format!("delete the agent {name}"),
+            request,
+            Expected::NoAgent(NoAgent { name, id, last_event }),
+        )
+        .await
     }
 }
 
@@ -101,7 +114,13 @@ impl Expectation for NoAgent {
     async fn find(&self, sent: &Sent) -> Result<Verdict> {
         Ok(match unless(code::AGENT_NOT_FOUND, agent(&sent.api, &self.name).await)? {
             Some(agent) if agent.id == self.id => {
-                Verdict::NotYet(format!("the agent {} is still there", self.name))
+                match last_event(&sent.api, &self.name).await? == self.last_event {
+                    true => Verdict::NotYet(format!("the agent {} is still there", self.name)),
+                    false => Verdict::Overtaken(format!(
+                        "the agent {} has been worked on since; see its timeline before you delete it again",
+                        self.name
+                    )),
+                }
             }
             _ => Verdict::Landed(self.landed()),
         })

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Expectation, Expected, Sent, Writer, applied, outcome_of, read_back};
 use crate::backend::http::{Method, Response};
 use crate::backend::service::api::{branch_or_default, unless};
+use crate::backend::service::memory::Seen;
 use crate::backend::{Error, Intent, Landed, Outcome, Result, Verdict};
 use crate::model::{BranchUpdate, short};
 use crate::wire::{self, code};
@@ -17,6 +18,8 @@ use crate::wire::{self, code};
 pub struct NewBranch {
     name: String,
     start: String,
+    /// The base of the user's file on the branch that this one starts from.
+    file_base: Option<String>,
 }
 
 /// Settings by name, such as `approvals` or `metadata.owner`. A key that is not set is null.
@@ -37,8 +40,9 @@ impl Writer {
         from: Option<String>,
         description: Option<String>,
     ) -> Result<Intent> {
+        let from = branch_or_default(from.as_deref());
         let (existing, start) =
-            tokio::join!(self.api.branch(&name), self.api.snapshot(branch_or_default(from.as_deref())));
+            tokio::join!(self.api.branch(&name), self.api.remembering(self.api.snapshot(from)));
         // Otherwise a look-up could take the existing branch for the new one.
         if unless(code::BRANCH_NOT_FOUND, existing)?.is_some() {
             return Err(Error::refused(
@@ -47,14 +51,19 @@ impl Writer {
             ));
         }
         let start = start?.version.id;
+        let file_base = self.api.base_of_file(from, &start).await?;
         let request = self.api.request(Method::Post, &["branches"])?.json(&wire::CreateBranch {
             transaction_id: Some(self.id),
             name: name.clone(),
             from: Some(start.clone()),
             description,
         })?;
-        self.finish(format!("create the branch {name}"), request, Expected::Branch(NewBranch { name, start }))
-            .await
+        self.finish(
+            format!("create the branch {name}"),
+            request,
+            Expected::Branch(NewBranch { name, start, file_base }),
+        )
+        .await
     }
 
     pub(super) async fn update_branch(self, name: String, update: BranchUpdate) -> Result<Intent> {
@@ -94,15 +103,24 @@ fn spell(settings: &Settings) -> String {
     settings.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
 }
 
-fn created(branch: wire::Branch) -> Landed {
-    let summary = format!("Created the branch {} at {}", branch.name, short(&branch.first_version_id));
-    Landed { version: Some(branch.first_version_id), ..applied(summary) }
+impl NewBranch {
+    async fn landed(&self, sent: &Sent) -> Landed {
+        let summary = format!("Created the branch {} at {}", self.name, short(&self.start));
+        let mut landed = Landed { version: Some(self.start.clone()), ..applied(summary) };
+        if let Some(base) = &self.file_base
+            && let Err(error) = sent.api.remember(Seen::Version, &self.name, base).await
+        {
+            landed.notes.push(format!("{error}; pass --base {} when you save a draft on it", short(base)));
+        }
+        landed
+    }
 }
 
 #[async_trait]
 impl Expectation for NewBranch {
     async fn report(&self, sent: &Sent, answer: &Response) -> Result<Landed> {
-        sent.decode(answer).map(created)
+        sent.decode::<wire::Branch>(answer)?;
+        Ok(self.landed(sent).await)
     }
 
     async fn find(&self, sent: &Sent) -> Result<Verdict> {
@@ -110,7 +128,7 @@ impl Expectation for NewBranch {
         Ok(match unless(code::BRANCH_NOT_FOUND, sent.api.branch(name).await)? {
             None => Verdict::NotYet(format!("there is no branch {name}")),
             Some(branch) if branch.created_by == sent.user && branch.first_version_id == self.start => {
-                Verdict::Landed(created(branch))
+                Verdict::Landed(self.landed(sent).await)
             }
             Some(branch) => Verdict::Overtaken(format!(
                 "{} created another branch {name}; choose another name",

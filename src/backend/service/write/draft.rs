@@ -25,7 +25,7 @@ pub struct NewDraft {
     config_hash: String,
     /// The hash of the draft that was there.
     before: Option<String>,
-    /// Its text, unless the result includes it.
+    /// Its text.
     replaced: Option<String>,
 }
 
@@ -37,6 +37,7 @@ enum How {
         unseen: bool,
         /// `--base` named another version than the existing draft's.
         base_ignored: bool,
+        from_file: bool,
     },
     Reconcile,
     Revert,
@@ -55,6 +56,7 @@ impl Writer {
         branch: &str,
         config: Config,
         base: Option<String>,
+        from_file: bool,
     ) -> Result<Intent> {
         let api = &self.api;
         let existing = async { unless(code::DRAFT_NOT_FOUND, api.draft(branch).await) };
@@ -68,12 +70,13 @@ impl Writer {
         let base = match (&existing, &named) {
             (Some(existing), _) => existing.draft.base_version_id.clone(),
             (None, Some(named)) => named.clone(),
-            (None, None) => api.recall(Seen::Version, branch).await?.unwrap_or_else(|| tip.clone()),
+            (None, None) => api.base_of_file(branch, &tip).await?.unwrap_or_else(|| tip.clone()),
         };
         let before = existing.as_ref().map(|existing| existing.draft.draft_hash.clone());
         let how = How::Save {
             unseen: before.is_some() && api.recall(Seen::Draft, branch).await.unwrap_or_default() != before,
             base_ignored: named.is_some_and(|named| named != base),
+            from_file,
         };
         let replaced = existing.map(|existing| existing.config.text().into());
         let config_hash = config.hash();
@@ -85,7 +88,8 @@ impl Writer {
     }
 
     pub(super) async fn reconcile(self, branch: &str, decided: Decided<'_>) -> Result<Intent> {
-        let expected = NewDraft::on_tip(How::Reconcile, branch, &decided);
+        let replaced = Some(decided.preview.configs.theirs.text().into());
+        let expected = NewDraft { replaced, ..NewDraft::on_tip(How::Reconcile, branch, &decided) };
         let request =
             self.api.request(Method::Post, &["branches", branch, "reconcile"])?.json(&wire::Reconcile {
                 transaction_id: Some(self.id),
@@ -195,7 +199,7 @@ impl NewDraft {
             "base_version_id",
             &**base_version_id,
         );
-        let How::Save { unseen, base_ignored } = self.how else {
+        let How::Save { unseen, base_ignored, from_file } = self.how else {
             landed.notes.extend(self.replaced.is_some().then(|| kept_note(sent)));
             return landed;
         };
@@ -204,6 +208,10 @@ impl NewDraft {
         }
         // Forgetting this costs no more than a needless note when the draft is next replaced.
         let _ = sent.api.remember(Seen::Draft, branch, draft_hash).await;
+        if from_file {
+            // Forgetting this leaves the older base, which costs a reconciliation.
+            let _ = sent.api.remember(Seen::File, branch, draft_hash).await;
+        }
         let replaced = match written.replaced_draft_hash.filter(|hash| hash != draft_hash) {
             Some(hash) if Some(&hash) != self.before.as_ref() => Some(format!(
                 "It replaced the draft {}, which was saved elsewhere a moment before",

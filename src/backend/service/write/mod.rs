@@ -20,6 +20,7 @@ use uuid::Uuid;
 
 use super::api::{Api, Identity, branch_or_default, unless};
 use crate::backend::http::{Request, Response};
+use crate::backend::overwrite::read_back;
 use crate::backend::{Attempt, Error, Intent, Landed, Outcome, Resend, Result, Verdict};
 use crate::merge;
 use crate::model::Command;
@@ -164,8 +165,10 @@ async fn build(writer: Writer, command: &Command) -> Result<Intent> {
             writer.create_branch(name, from, description).await
         }
         Command::UpdateBranch { name, update } => writer.update_branch(name, update).await,
-        Command::SaveDraft { branch, config, base } => {
-            writer.save_draft(branch_or_default(branch.as_deref()), config_of(&config)?, base).await
+        Command::SaveDraft { branch, config, base, from_file } => {
+            writer
+                .save_draft(branch_or_default(branch.as_deref()), config_of(&config)?, base, from_file)
+                .await
         }
         Command::DiscardDraft { branch } => writer.discard_draft(branch_or_default(branch.as_deref())).await,
         Command::Comment { proposal, text, anchor, revision } => {
@@ -275,16 +278,5 @@ fn outcome_of(outcome: wire::Outcome) -> Outcome {
 
 fn with_field(mut landed: Landed, name: &str, value: impl Into<serde_json::Value>) -> Landed {
     landed.fields.insert(name.into(), value.into());
-    landed
-}
-
-/// Tells what the reads before and after an overwrite found: each is a sentence, if another write
-/// came in between. The write has landed, so a read that fails is a note and no error.
-fn read_back(landed: Landed, replaced: Option<String>, superseded: Result<Option<String>>) -> Landed {
-    let landed = with_field(landed, "replaced_other", replaced.is_some());
-    let mut landed = with_field(landed, "superseded", superseded.as_ref().ok().map(Option::is_some));
-    let unread =
-        |error| Some(format!("It could not be read back, so a later write may have replaced it: {error}"));
-    landed.notes.extend(replaced.into_iter().chain(superseded.unwrap_or_else(unread)));
     landed
 }

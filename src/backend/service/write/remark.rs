@@ -13,6 +13,8 @@ use crate::wire;
 #[derive(Serialize, Deserialize)]
 pub struct NewReview {
     id: String,
+    /// How many reviews the proposal had before it.
+    after: usize,
     verdict: wire::Verdict,
     result_hash: String,
     message: Option<String>,
@@ -36,8 +38,14 @@ impl Writer {
     ) -> Result<Intent> {
         // The server keeps no blank message, and a look-up compares with what it kept.
         let message = message.filter(|message| !message.trim().is_empty());
-        let expected =
-            NewReview { id: id.into(), verdict, result_hash: result_hash.clone(), message: message.clone() };
+        let after = self.api.proposal(id).await?.reviews.len();
+        let expected = NewReview {
+            id: id.into(),
+            after,
+            verdict,
+            result_hash: result_hash.clone(),
+            message: message.clone(),
+        };
         let body = wire::CreateReview { transaction_id: Some(self.id), verdict, result_hash, message };
         let request = self.api.request(Method::Post, &["proposals", id, "reviews"])?.json(&body)?;
         let verb = if verdict == wire::Verdict::Approve { "approve" } else { "request changes to" };
@@ -81,7 +89,7 @@ impl Expectation for NewReview {
         Ok(self.landed(sent.decode(answer)?))
     }
 
-    /// A user's last review is the one that counts.
+    /// A user's last review is the one that counts, so this must never follow a later one.
     async fn find(&self, sent: &Sent) -> Result<Verdict> {
         let wire::ProposalDetail { proposal, reviews, .. } = sent.api.proposal(&self.id).await?;
         let is_this = |review: &wire::Review| {
@@ -89,8 +97,12 @@ impl Expectation for NewReview {
                 && review.result_hash == self.result_hash
                 && review.message == self.message
         };
-        Ok(if reviews.iter().rfind(|review| review.author == sent.user).is_some_and(is_this) {
+        let since: Vec<_> =
+            reviews.into_iter().skip(self.after).filter(|review| review.author == sent.user).collect();
+        Ok(if since.iter().any(is_this) {
             Verdict::Landed(self.landed(proposal))
+        } else if !since.is_empty() {
+            Verdict::Overtaken(format!("you have reviewed proposal {} again since", self.id))
         } else if stands(&proposal, &self.result_hash) {
             Verdict::NotYet(format!("proposal {} does not have this review", self.id))
         } else {

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decided, Expectation, Expected, Sent, Writer, applied, outcome_of};
 use crate::backend::http::{Method, Response};
-use crate::backend::service::api::Api;
-use crate::backend::service::memory::Seen;
 use crate::backend::service::plan::reconcile;
 use crate::backend::{Error, Intent, Landed, Outcome, Result, Verdict};
 use crate::model::{Bound, MergeStyle, Operation, ProposalStep, short};
@@ -91,31 +89,14 @@ impl Writer {
 }
 
 impl NewVersion {
-    async fn landed(&self, api: &Api, version: &wire::Version, outcome: Outcome) -> Landed {
+    fn landed(&self, version: &wire::Version, outcome: Outcome) -> Landed {
         let id = short(&version.id);
         let summary = match &self.action {
             Action::Merge { source, target, .. } => format!("Merged {source} into {target} as {id}"),
             Action::Rebase { source, target } => format!("Rebased {source} on {target} as {id}"),
-            action => {
-                // Failing leaves the older base, which costs a reconciliation and loses nothing.
-                let _ = self.advance_base(api, version).await;
-                format!("Published {id} on {}", action.written_branch())
-            }
+            action => format!("Published {id} on {}", action.written_branch()),
         };
         Landed { outcome, version: Some(version.id.clone()), ..applied(summary) }
-    }
-
-    /// If the published draft is the one that the user has a copy of, that copy is now this version.
-    /// After a reconciliation it is not, and the next draft starts from the old base again.
-    async fn advance_base(&self, api: &Api, version: &wire::Version) -> Result<()> {
-        let branch = self.action.written_branch();
-        let published = wire::draft_hash(&self.parent, &version.config_hash);
-        if api.recall(Seen::Version, branch).await?.is_some()
-            && api.recall(Seen::Draft, branch).await? == Some(published)
-        {
-            api.remember(Seen::Version, branch, &version.id).await?;
-        }
-        Ok(())
     }
 
     fn is_made_by(&self, version: &wire::Version) -> bool {
@@ -153,7 +134,7 @@ impl Expectation for NewVersion {
 
     async fn report(&self, sent: &Sent, answer: &Response) -> Result<Landed> {
         let wire::Landed { outcome, version } = sent.decode(answer)?;
-        Ok(self.landed(&sent.api, &version, outcome_of(outcome)).await)
+        Ok(self.landed(&version, outcome_of(outcome)))
     }
 
     async fn find(&self, sent: &Sent) -> Result<Verdict> {
@@ -172,7 +153,7 @@ impl Expectation for NewVersion {
             None => newer.iter().find(|version| self.is_fast_forward_to(version)),
         };
         if let Some(version) = ours {
-            return Ok(Verdict::Landed(self.landed(&sent.api, version, Outcome::Applied).await));
+            return Ok(Verdict::Landed(self.landed(version, Outcome::Applied)));
         }
         Ok(Verdict::Overtaken(match successor.or(newer.first()) {
             Some(wire::Version { id, author, .. }) => {

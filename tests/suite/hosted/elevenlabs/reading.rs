@@ -25,6 +25,8 @@ fn lists_are_read_to_their_end() {
 
     user.host.alter("/branches", |answer| answer["meta"] = json!(null));
     assert_eq!(user.run(&["branch", "list"]).json(), branches);
+    user.host.alter("/branches", |answer| answer["meta"]["page_size"] = json!(null));
+    assert_eq!(user.run(&["branch", "list"]).json(), branches);
 }
 
 #[tokio::test]

@@ -49,7 +49,9 @@ fn deployments_on_either_side_of_ours_are_reported() {
         (0..2).for_each(|_| agent.deploy(&[(MAIN, 87.5), ("topic", 12.5)]));
         answer
     });
-    user.take(&DEPLOY, "ours").exits(0).says("It replaced topic=100").says("is now Main=87.5 topic=12.5");
+    let run =
+        user.take(&DEPLOY, "ours").exits(0).says("It replaced topic=100").says("is now Main=87.5 topic=12.5");
+    assert_eq!([&run.json()["replaced_other"], &run.json()["superseded"]], [true, true]);
     let rounded = user.preview(&["deploy", "main=88", "topic=12"]);
     assert_eq!(rounded["no_change"], false);
 }

@@ -91,4 +91,5 @@ fn a_branch_is_created_once() {
     user.run(&["branch", "create", "fix/orders", "--from", "topic"]).exits(0);
     assert_eq!((head(&user, "fix/orders"), user.host.writes().len()), (head(&user, "topic"), 1));
     user.run(&["branch", "create", "topic"]).fails(2, "branch_exists");
+    assert_eq!(user.host.writes().len(), 1);
 }
