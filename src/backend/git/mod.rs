@@ -133,12 +133,14 @@ impl Backend for Git {
     }
 
     async fn send(&self, attempt: &Attempt, observer: &Observer) -> Result<Landed> {
-        let (write, attempt, observer) = (Write::of(&attempt.intent)?, attempt.clone(), observer.clone());
+        let (write, attempt, observer) =
+            (Write::of(&attempt.intent, &self.repo)?, attempt.clone(), observer.clone());
         work(&self.repo, move |repo| write.send(repo, &attempt, &observer)).await
     }
 
     async fn look_up(&self, attempt: &Attempt, observer: &Observer) -> Result<Verdict> {
-        let (write, attempt, observer) = (Write::of(&attempt.intent)?, attempt.clone(), observer.clone());
+        let (write, attempt, observer) =
+            (Write::of(&attempt.intent, &self.repo)?, attempt.clone(), observer.clone());
         work(&self.repo, move |repo| write.look_up(repo, &attempt, &observer)).await
     }
 

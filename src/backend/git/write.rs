@@ -10,6 +10,7 @@ use super::remote;
 use super::repo::Repo;
 use super::resolve::Staging;
 use crate::backend::{Attempt, Error, Intent, Landed, Observer, Resend, Result, Verdict};
+use crate::model::Text;
 
 /// Of everything that the git backend stores: intents, and the files under `.git/tiebreak`.
 const FORMAT: u32 = 1;
@@ -52,17 +53,24 @@ impl From<Landing> for Write {
 }
 
 impl Write {
-    pub fn of(intent: &Intent) -> Result<Self> {
-        intent.body::<Versioned<Self>>()?.record()
+    /// With `GIT_DIR`, one work tree can stand for several repositories, and another knows nothing of it.
+    pub fn of(intent: &Intent, repo: &Repo) -> Result<Self> {
+        let (made_in, write) = intent.body::<Versioned<(Text, Self)>>()?.record()?;
+        if made_in.as_path() != repo.common_dir {
+            let message =
+                format!("this write went to {made_in}; set GIT_DIR and GIT_WORK_TREE as they were then");
+            return Err(Error::refused("not_a_repository", message));
+        }
+        Ok(write)
     }
 
-    pub fn intent(self, id: Uuid) -> Result<Intent> {
+    pub fn intent(self, id: Uuid, repo: &Repo) -> Result<Intent> {
         let summary = match &self {
             Self::Land(landing) => landing.action.clone(),
             Self::Stage(staging) => staging.action(),
         };
         // Success uses up the binding of each: the tip moves, or the conflicts go.
-        Intent::new(id, summary, Resend::Safe, &Versioned::new(self))
+        Intent::new(id, summary, Resend::Safe, &Versioned::new((Text::from(repo.common_dir.as_path()), self)))
     }
 
     pub fn send(&self, repo: &Arc<Repo>, attempt: &Attempt, observer: &Observer) -> Result<Landed> {

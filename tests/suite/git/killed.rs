@@ -195,3 +195,18 @@ fn recovery_stages_nothing_on_a_branch_that_was_checked_out_since() {
     repo.sh("rm -r .git/hooks .git/index.lock; git reset -q --hard; git switch -qc other main^");
     assert_eq!((recover(&repo), repo.status()), ("landed".into(), String::new()));
 }
+
+#[test]
+fn another_repository_on_the_same_files_gives_no_verdict() {
+    let mut repo = Sandbox::apart();
+    repo.script(".git/hooks/reference-transaction", &format!("[ $1 != committed ] || {KILL_BOTH}"));
+    repo.sh("mv .git ../apart.git; git init -q");
+    let plain = repo.env.clone();
+    repo.set_env("GIT_DIR", "../apart.git");
+    repo.set_env("GIT_WORK_TREE", ".");
+    mortal(&repo, MERGE, &take_all(&repo.preview(MERGE), "theirs")).exits(-1);
+    let named = std::mem::replace(&mut repo.env, plain);
+    repo.tiebreak(&["recover"]).exits(4).says("GIT_DIR");
+    repo.env = named;
+    assert_eq!(recover(&repo), "landed");
+}
