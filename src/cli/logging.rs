@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracing_subscriber::filter::{FilterExt, filter_fn};
 use tracing_subscriber::fmt::format::FmtSpan;
@@ -18,6 +19,13 @@ type Boxed = Box<dyn Layer<Registry> + Send + Sync>;
 
 /// Dropping it sends the spans that are still waiting to be exported.
 pub type Flush = Box<dyn Send>;
+
+static HAS_SCREEN: AtomicBool = AtomicBool::new(false);
+
+/// Call it before a screen's work starts, which is before the screen is drawn.
+pub fn keep_off_the_terminal() {
+    HAS_SCREEN.store(true, Ordering::Relaxed);
+}
 
 /// Sets up nothing unless the environment asks for it, or this is the server, which logs its writes.
 pub fn start(is_server: bool) -> Result<Option<Flush>, Failure> {
@@ -59,8 +67,11 @@ fn text_layer(filter: &str, file: Option<&str>) -> Result<Boxed, Failure> {
 }
 
 fn stderr_unless_screen() -> Box<dyn Write> {
-    let screen_is_up = crossterm::terminal::is_raw_mode_enabled().unwrap_or_default();
-    if screen_is_up && io::stderr().is_terminal() { Box::new(io::sink()) } else { Box::new(io::stderr()) }
+    if HAS_SCREEN.load(Ordering::Relaxed) && io::stderr().is_terminal() {
+        Box::new(io::sink())
+    } else {
+        Box::new(io::stderr())
+    }
 }
 
 #[cfg(feature = "otlp")]

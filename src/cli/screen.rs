@@ -18,6 +18,7 @@ impl From<ui::Error> for Failure {
 
 pub fn require_terminal() -> Result<(), Failure> {
     if io::stdin().is_terminal() && io::stdout().is_terminal() {
+        super::logging::keep_off_the_terminal();
         return Ok(());
     }
     Err(Failure::refused(
