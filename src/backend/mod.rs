@@ -202,8 +202,8 @@ pub trait Plan: Send + Sync {
         observer: &Observer,
     ) -> Result<Intent>;
 
-    /// What the service has against these choices, found without writing. It has nothing against
-    /// incomplete ones. Screens ask after every decision.
+    /// What the backend has against these choices, found without writing. Screens ask after every
+    /// decision, so they may be incomplete.
     async fn objections(&self, _choices: &Choices) -> Result<Vec<Problem>> {
         Ok(Vec::new())
     }

@@ -42,6 +42,7 @@ pub fn candidates(context: &Context) -> Vec<Candidate> {
         candidate.sure = candidate.sure
             && whole
             && !doubts::outlives_deletion(&candidate.text, context)
+            && !doubts::comments_out_an_addition(sides, &candidate.text)
             && (is_side || !doubts::clashes(candidate, context));
         if is_side && candidate.sure && matches!(candidate.rule, Rule::AdjacentLines | Rule::Words) {
             candidate.rule = Rule::Contains;

@@ -93,6 +93,22 @@ pub fn outlives_deletion(result: &[u8], context: &Context) -> bool {
     result.lines().count() < base.lines().count() && gone.take(MAX_SEARCHES).any(in_one)
 }
 
+/// Whether a line that one side added is in `result` only inside a comment.
+pub fn comments_out_an_addition(sides: Three<&[u8]>, result: &[u8]) -> bool {
+    let is_commented = |text: &[u8], line: &[u8]| {
+        let before = &text[..text.find(line)?];
+        let start = before.rsplit_str("\n").next()?.trim_ascii_start();
+        let blocks = [("/*", "*/"), ("<!--", "-->"), ("#if 0", "#endif")];
+        let in_block = blocks.iter().any(|(open, close)| before.rfind(open) > before.rfind(close));
+        Some(in_block || ["//", "#", "--"].iter().any(|sign| start.starts_with_str(sign)))
+    };
+    [sides.ours, sides.theirs].into_iter().filter(|side| *side != result).any(|side| {
+        let lines = side.lines().map(<[u8]>::trim_ascii);
+        let mut added = lines.filter(|line| words::has_word(line) && !sides.base.contains_str(line));
+        added.any(|line| (is_commented(side, line), is_commented(result, line)) == (Some(false), Some(true)))
+    })
+}
+
 fn mixes_endings(text: &[u8]) -> bool {
     let crlf = text.find_iter("\r\n").count();
     crlf > 0 && crlf < text.find_iter("\n").count()

@@ -10,6 +10,13 @@ fn a_name_that_one_side_removed_and_the_other_uses() {
 }
 
 #[test]
+fn a_line_that_one_side_added_and_the_other_has_in_a_comment() {
+    for theirs in ["/*\ncheck(user);\n*/\n", "#if 0\ncheck(user);\n#endif\n", "// check(user);\n"] {
+        assert_unsure("a.c", ["start();\n", "start();\ncheck(user);\n", &format!("start();\n{theirs}")]);
+    }
+}
+
+#[test]
 fn one_change_made_in_two_ways() {
     assert_unsure("a.c", ["while (i < n) {\n", "while (i <= n) {\n", "while (i < n + 1) {\n"]);
     assert_unsure("a.c", ["f(a, b);\n", "f(x, a, b);\n", "f(a, b, x);\n"]);
