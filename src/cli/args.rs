@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clap::error::ContextKind;
 use clap::{Args, Parser, Subcommand};
 
 use super::connect::Target;
@@ -117,7 +118,7 @@ pub enum ReviewCommand {
         #[arg(long, value_name = "REV")]
         onto: Option<String>,
         /// Reconcile stash@{N} with the current tip
-        #[arg(long, value_name = "N", conflicts_with = "onto")]
+        #[arg(long, value_name = "N", conflicts_with = "onto", value_parser = stash_number)]
         stash: Option<u32>,
         #[command(flatten)]
         mode: Mode,
@@ -166,6 +167,24 @@ pub enum ReviewCommand {
         #[command(flatten)]
         mode: Mode,
     },
+}
+
+fn stash_number(text: &str) -> Result<u32, String> {
+    let number = text.strip_prefix("stash@{").and_then(|rest| rest.strip_suffix('}')).unwrap_or(text);
+    number.parse().map_err(|_| "give a number from git stash list, such as 0".into())
+}
+
+/// What to say to an argument that git has, where clap would suggest something unrelated.
+pub fn git_habit(error: &clap::Error) -> Option<&'static str> {
+    let wrong = error.get(ContextKind::InvalidArg).or(error.get(ContextKind::InvalidSubcommand))?;
+    match &*wrong.to_string() {
+        "--abort" | "--continue" | "--skip" => Some(
+            "a review changes nothing until it lands, so to abort it, quit; to go on with it, run the same command again; \
+             if git itself has stopped, run tiebreak, or give this option to git",
+        ),
+        "status" => Some("there is no status command; tiebreak with no command shows what needs you"),
+        _ => None,
+    }
 }
 
 fn ambiguous(version: &str) -> Result<String, String> {

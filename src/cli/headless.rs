@@ -86,6 +86,11 @@ async fn export(
         submission.message.into_iter().for_each(|message| review.set_message(message));
     }
     review.replayed(Session::advance(plan, review.choices(), &progress()).await?.preview().clone());
+    if let (decided, all) = review.progress()
+        && decided < all
+    {
+        super::answer::warn(&format!("only {decided} of {all} conflicts are decided in this export"));
+    }
     let text = format.render(&review);
     let json = serde_json::from_str(&text).unwrap_or_else(|_| serde_json::json!({"markdown": text}));
     Ok(Answer::document(&json, text))
@@ -146,6 +151,12 @@ pub fn read_input(path: &Path) -> Result<String, Failure> {
 pub fn read_submission(path: &Path) -> Result<Submission, Failure> {
     serde_json::from_str(&read_input(path)?).map_err(|error| {
         let shape = r#"{"preview_hash": "…", "decisions": [{"id": "…", "take": "theirs"}]}"#;
-        Failure::refused("invalid_decisions", format!("{}: {error}; the shape is {shape}", path.display()))
+        Failure::refused(
+            "invalid_decisions",
+            format!(
+                "{}: {error}; it must be plain JSON such as {shape}, which --export decisions writes",
+                path.display()
+            ),
+        )
     })
 }

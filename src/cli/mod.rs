@@ -37,10 +37,12 @@ use crate::review::Session;
 pub async fn run(arguments: Vec<OsString>) -> Exit {
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
-            return Failure::refused("usage", error.render().to_string().trim()).print(true);
-        }
         Err(error) => {
+            let json = error.use_stderr() && arguments.iter().any(|argument| argument == "--json");
+            let usage = || json.then(|| error.render().to_string().trim().into());
+            if let Some(message) = args::git_habit(&error).map(String::from).or_else(usage) {
+                return Failure::refused("usage", message).print(json);
+            }
             let _ = error.print();
             return if error.use_stderr() { Exit::Refused } else { Exit::Done };
         }

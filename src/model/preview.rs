@@ -153,6 +153,10 @@ pub enum StepState {
 }
 
 impl StepState {
+    pub fn is_left_out(self) -> bool {
+        matches!(self, Self::Empty | Self::AlreadyUpstream | Self::Dropped)
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Clean => "clean",

@@ -90,6 +90,15 @@ impl Candidate {
 
 /// Ranked, best first, with no two alike. Sure suggestions lead, and both sides are always there.
 pub fn suggest(path: &FilePath, document: &Document, conflict: usize) -> Vec<Suggestion> {
+    let mut list = suggest_alone(path, document, conflict);
+    let is_sure = |other| suggest_alone(path, document, other).first().is_some_and(|first| first.sure);
+    if let Some(first) = list.first_mut().filter(|first| first.sure && first.rule == "version") {
+        first.sure = version::companions(document, conflict).all(is_sure);
+    }
+    list
+}
+
+fn suggest_alone(path: &FilePath, document: &Document, conflict: usize) -> Vec<Suggestion> {
     let Some(context) = Context::new(path, document, conflict) else { return Vec::new() };
     let sides = context.sides;
     let examine =

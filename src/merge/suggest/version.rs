@@ -10,6 +10,7 @@ use super::{Candidate, Rule};
 use crate::merge::lines::offset_in;
 use crate::merge::three::Three;
 use crate::merge::words::{self, is_word_byte};
+use crate::model::Document;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version {
@@ -162,4 +163,23 @@ fn stage_of(suffix: &str) -> Option<Prerelease> {
     let number: u64 =
         if number.is_empty() { 0 } else { number.trim_start_matches(['.', '-']).parse().ok()? };
     Prerelease::new(&format!("{rank}.{number}")).ok()
+}
+
+/// The nearby conflicts in the object whose version this field is. Its address or checksum may be
+/// among them, and must come from the same side.
+pub fn companions(document: &Document, conflict: usize) -> impl Iterator<Item = usize> {
+    const NEARBY: usize = 4;
+    let field = |index: usize| document.conflicts.get(index)?.field.as_deref()?.rsplit_once('/');
+    let names_version = |name: &str| ["version", "tag", "rev", "ref"].contains(&&*name.to_ascii_lowercase());
+    let object = field(conflict).filter(|(_, name)| names_version(name)).map(|(object, _)| object);
+    // The whole file is too wide an object, so there only its own fields count.
+    let inside = move |parent: &str, object: &str| {
+        parent
+            .strip_prefix(object)
+            .is_some_and(|rest| rest.is_empty() || !object.is_empty() && rest.starts_with('/'))
+    };
+    (conflict.saturating_sub(NEARBY)..=conflict + NEARBY).filter(move |other| {
+        *other != conflict
+            && field(*other).zip(object).is_some_and(|((parent, _), object)| inside(parent, object))
+    })
 }

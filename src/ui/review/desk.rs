@@ -39,6 +39,8 @@ pub struct Desk {
     pub typing: Option<Typing>,
     /// What led to this review, shown until the first key.
     pub preface: Option<String>,
+    /// The result hash of the decisions that `--from` opened.
+    pub handed_over: Option<String>,
 
     /// Grows whenever the result may have changed. What is derived from it notes the value it saw.
     pub revision: u64,
@@ -79,6 +81,7 @@ impl Desk {
             follow: false,
             typing: None,
             preface: None,
+            handed_over: None,
             revision: 0,
             decided: Vec::new(),
             problems: Vec::new(),
@@ -136,6 +139,12 @@ impl Desk {
     /// The preview and its problems reflect every choice.
     pub fn is_current(&self) -> bool {
         self.replayed && self.problems_revision == self.revision
+    }
+
+    /// Whether the result is no longer the one that was handed over. `None` if none was.
+    pub fn departs(&self) -> Option<bool> {
+        let now = || self.review.choices_in_force().result_hash(&self.review.preview().hash);
+        self.handed_over.as_ref().map(|hash| *hash != now())
     }
 
     pub fn can_save_early(&self) -> bool {

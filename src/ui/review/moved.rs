@@ -189,7 +189,7 @@ impl View for MovedView {
             offers.hint(&[Command::Down, Command::Up], "move");
         }
         offers.hint(&[Command::Quit], "quit");
-        offers.add(&[Command::Back, Command::Refresh]);
+        offers.add(&[Command::Back, Command::Refresh, Command::Submit]);
         offers.scrolling();
     }
 

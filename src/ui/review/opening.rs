@@ -57,6 +57,7 @@ struct Opened {
     review: Review,
     saver: Saver,
     moved: Option<Moved>,
+    handed_over: Option<String>,
     unsettled: usize,
     warning: Option<String>,
 }
@@ -80,6 +81,7 @@ async fn open(session: Session, start: Start, observer: Observer) -> backend::Re
         if start.check.is_some() && !preview.abilities.check {
             return Err(backend::Error::unsupported("--check"));
         }
+        let handed_over = adopted.as_ref().map(|choices| choices.result_hash(&preview.hash));
         let slot = session.journal.slot(location.clone(), preview.operation.clone());
         let saved = slot.as_ref().map_or(Ok(None), |slot| slot.load());
         let warning = saved.as_ref().err().map(ToString::to_string);
@@ -93,7 +95,7 @@ async fn open(session: Session, start: Start, observer: Observer) -> backend::Re
         message.into_iter().for_each(|message| review.set_message(message));
         let writes = session.journal.unsettled().into_iter().flatten();
         let unsettled = writes.filter(|write| write.location == location).count();
-        Ok(Opened { plan, review, saver: Saver::new(slot), moved, unsettled, warning })
+        Ok(Opened { plan, review, saver: Saver::new(slot), moved, handed_over, unsettled, warning })
     })
     .await
 }
@@ -142,6 +144,7 @@ impl Opening {
             Desk::new(self.session.clone(), self.start.clone(), opened.plan, opened.review, opened.saver);
         let mut screen = ReviewScreen { desk, views: Views::default() };
         screen.desk.unsettled = opened.unsettled;
+        screen.desk.handed_over = opened.handed_over;
         screen.desk.preface = self.preface.take();
         if self.at_submit && screen.desk.undecided() == 0 {
             screen.desk.tab = Tab::Submit;

@@ -54,6 +54,7 @@ enum Obstacle {
     Problems,
     Unchecked,
     CheckFailed,
+    Departs,
     Reason,
 }
 
@@ -71,6 +72,7 @@ impl Submit {
             (Obstacle::Unchecked, check.is_some_and(|check| !matches!(check, Check::Ended(_)))),
             (Obstacle::Problems, !desk.problems.is_empty() && !self.accepted),
             (Obstacle::CheckFailed, failed && !self.accepted),
+            (Obstacle::Departs, desk.departs() == Some(true) && !self.accepted),
             (
                 Obstacle::Reason,
                 matches!(desk.review.preview().reason, Reason::Needed(_)) && desk.start.reason.is_none(),
@@ -109,6 +111,7 @@ impl Submit {
             Obstacle::Unchecked if matches!(self.check, Check::Cancelled) => "the check was cancelled".into(),
             Obstacle::Unchecked => "the check is running".into(),
             Obstacle::CheckFailed => "the check failed".into(),
+            Obstacle::Departs => "this is not the result that was handed over".into(),
             Obstacle::Reason => "this needs a reason".into(),
         }
     }
@@ -153,6 +156,16 @@ impl Submit {
         page.gap();
         section(&mut page, "Result", vec![(summary(desk), Style::new())]);
         section(&mut page, "Decided", decided_files(desk).map(|text| (text, Style::new())).collect());
+        let left_out = preview.steps.iter().filter(|step| step.state.is_left_out()).map(|step| {
+            let (id, subject) = (short(&step.commit.id), step.commit.subject());
+            (format!("{id} {subject} ({})", step.state.label()), theme.warning)
+        });
+        section(&mut page, "Left out", left_out.collect());
+        let origin = desk.departs().map(|departs| match departs {
+            true => ("⚠ Differs from the decisions in the file".into(), theme.warning),
+            false => ("✓ Exactly the decisions in the file".into(), theme.good),
+        });
+        section(&mut page, "--from", Vec::from_iter(origin));
         let bound =
             preview.bound.iter().map(|(name, value)| format!("{}  {}", short(value), spoken(preview, name)));
         let hashes = [format!("{}  preview", short(&preview.hash))].into_iter().chain(bound);
@@ -222,7 +235,7 @@ fn summary(desk: &Desk) -> String {
         (preview.changes.len(), "file", "changed"),
         (desk.review.order().len() - desk.undecided(), "conflict", "decided"),
         (choices.edits.len(), "file", "edited"),
-        (choices.drop.len(), "commit", "left out"),
+        (preview.steps.iter().filter(|step| step.state.is_left_out()).count(), "commit", "left out"),
     ];
     let parts = counts
         .iter()
@@ -243,7 +256,8 @@ fn decided_files(desk: &Desk) -> impl Iterator<Item = String> {
         let taken = counts
             .into_iter()
             .map(|(what, count)| if count > 1 { format!("{count} × {what}") } else { what });
-        format!("{}: {}", file.path, taken.collect::<Vec<_>>().join("; "))
+        let commit = file.step.map(|step| format!(" in commit {}", step + 1)).unwrap_or_default();
+        format!("{}{commit}: {}", file.path, taken.collect::<Vec<_>>().join("; "))
     })
 }
 
@@ -257,7 +271,7 @@ impl View for Submit {
             Some(Obstacle::Problems) => offers.hint(&[Command::Accept], "open the problem"),
             Some(_) => {}
         }
-        if matches!(obstacle, Some(Obstacle::Problems | Obstacle::CheckFailed)) {
+        if matches!(obstacle, Some(Obstacle::Problems | Obstacle::CheckFailed | Obstacle::Departs)) {
             offers.hint(&[Command::Override], "accept anyway");
         } else if self.accepted {
             offers.add(&[Command::Override]);
@@ -364,6 +378,13 @@ impl View for Submit {
             }
             Some(obstacle) => {
                 vec![Span::styled(format!("○ Not ready: {}.", self.explain(desk, obstacle)), theme.warning)]
+            }
+            None if self.refusal.is_some() => {
+                let key = canvas.keymap.label(Command::Confirm);
+                vec![Span::styled(
+                    format!("○ Refused. Once that is put right, {key} tries again."),
+                    theme.warning,
+                )]
             }
             None => {
                 canvas.target(Rect { height: 1, ..verdict }, Action::Run(Command::Confirm));

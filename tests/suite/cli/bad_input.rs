@@ -24,6 +24,19 @@ fn a_missing_input_is_named() {
 }
 
 #[test]
+fn habits_from_git_are_answered() {
+    let sandbox = Sandbox::diverged("f", "a\n", "b\n", "c\n");
+    assert_one_line(sandbox.tiebreak(&["merge", "--abort"]), &["to abort it, quit"]);
+    assert_one_line(sandbox.tiebreak(&["status"]), &["no command"]);
+    sandbox.write("f", "stashed\n");
+    sandbox.git(&["stash", "-q"]);
+    assert_eq!(
+        sandbox.preview(&["reconcile", "--stash", "stash@{0}"]),
+        sandbox.preview(&["reconcile", "--stash", "0"])
+    );
+}
+
+#[test]
 fn a_usage_error_is_json_too() {
     Sandbox::empty().tiebreak(&["merge", "--json"]).fails(2, "usage");
 }

@@ -17,6 +17,22 @@ fn a_line_that_one_side_added_and_the_other_has_in_a_comment() {
 }
 
 #[test]
+fn a_version_whose_checksum_is_still_in_dispute() {
+    let lock = |version: &str, hash: &str| {
+        format!("[[package]]\nname = \"a\"\nversion = \"{version}\"\nsdist = {{ hash = \"{hash}\" }}\n")
+    };
+    let merged = super::file("a.toml", lock("6.2.0", "aa"), lock("7.0.0", "bb"), lock("6.2.6", "cc"));
+    let first = &merged.suggestions()[0];
+    assert_eq!((first.rule, first.sure), ("version", false));
+    assert_sure(
+        "version",
+        "a.toml",
+        [&lock("6.2.0", "aa"), &lock("7.0.0", "aa"), &lock("6.2.6", "aa")],
+        &lock("7.0.0", "aa"),
+    );
+}
+
+#[test]
 fn one_change_made_in_two_ways() {
     assert_unsure("a.c", ["while (i < n) {\n", "while (i <= n) {\n", "while (i < n + 1) {\n"]);
     assert_unsure("a.c", ["f(a, b);\n", "f(x, a, b);\n", "f(a, b, x);\n"]);

@@ -86,6 +86,17 @@ fn the_users_editor_gets_the_terminal() {
 }
 
 #[test]
+fn the_users_editor_gets_both_sides_and_a_marker_left_there_is_a_problem() {
+    let mut sandbox = three_conflicts();
+    sandbox.set_env("EDITOR", sandbox.script("../editor", "cp \"$1\" ../opened; sed -i '/^=/d' \"$1\""));
+    merge(&sandbox).press("E").sees("1 of 3 decided").press("tts").sees("leftover conflict marker");
+    assert_eq!(
+        sandbox.text("../opened"),
+        "<<<<<<< main\nfirst on main\n=======\nfirst on topic\n>>>>>>> topic\n"
+    );
+}
+
+#[test]
 fn an_editor_that_fails_decides_nothing_and_loses_nothing() {
     let mut sandbox = three_conflicts();
     let editor = sandbox.script("../editor", "echo 'half a thought' > \"$1\"; exit 3");
@@ -170,7 +181,8 @@ fn exported_decisions_open_on_another_screen() {
     screen.press("uuuq").exits(1);
     assert_eq!(sandbox.text("../taken"), "precious");
     let mut second = Pty::tiebreak(&sandbox, &["merge", "topic", "--from", "../taken.json"]);
-    second.sees("3 of 3 decided").submit().exits(0);
+    second.sees("3 of 3 decided").press("xsy").sees("Not yet: this is not the result that was handed over");
+    second.press("u").sees("Exactly the decisions in the file").submit().exits(0);
     assert_eq!(landed_lines(&sandbox), ["first on main", "second on topic", "third on main"]);
 }
 

@@ -36,6 +36,14 @@ fn a_commit_can_be_compared_and_left_out() {
     let (sandbox, mut screen) = series();
     screen.press("tC").sees("decided  ").loses("waiting").press(ENTER);
     screen.sees("Before the rebase").sees("- base").sees("After the rebase").sees("- main");
-    screen.press(ESC).sees("oldest first").press("jD").sees("dropped").submit().exits(0);
+    screen
+        .press(ESC)
+        .sees("oldest first")
+        .press("jD")
+        .sees("dropped")
+        .press("s")
+        .sees("Add another file (dropped)")
+        .submit()
+        .exits(0);
     assert_eq!(subjects(&sandbox), "Change it again\nChange on topic");
 }

@@ -4,7 +4,7 @@ use super::picker::Picker;
 use super::{Conflicts, PANES, Part, draw, neighbour, suggest};
 use crate::backend::Observer;
 use crate::merge;
-use crate::model::{Count, Decision, Decisions, Take};
+use crate::model::{ConflictKind, Count, Decision, Decisions, Document, Form, Segment, Take};
 use crate::review::{Position, Subject};
 use crate::ui::commands::Command;
 use crate::ui::effects::Effects;
@@ -14,6 +14,8 @@ use crate::ui::review::desk::{Desk, Tab};
 use crate::ui::review::typing::{Target, Typing};
 use crate::ui::screen::{Action, Offers};
 use crate::ui::widgets::{FILES, Goal, find, find_row};
+
+const MARKER_SIZE: usize = 7;
 
 const TAKES: [(Command, Decision); 5] = [
     (Command::Ours, Decision::Ours),
@@ -276,17 +278,25 @@ impl Conflicts {
         }));
     }
 
-    /// Starts from what the result shows, or from text that was typed here before a refresh.
+    /// Starts from what the result shows, or from text that was typed here before a refresh. An editor
+    /// outside cannot show the panes, so it gets both sides of an untouched conflict between markers.
     fn edit(&mut self, desk: &mut Desk, at: Position, command: Command, effects: &mut Effects) {
         self.have_suggestions(desk, at);
         let file = &desk.review.preview().files[at.file];
+        let conflict = &file.document.conflicts[at.conflict];
+        let has_lines = conflict.form == Form::Lines && conflict.kind == ConflictKind::Content;
         let untouched =
             self.highlighted.is_none() && !self.is_picking() && desk.review.decision(at).is_none();
         let text = match desk.review.earlier_text(at).filter(|_| untouched) {
             Some(earlier) => earlier.0.clone(),
+            None if untouched && command == Command::EditOutside && has_lines => {
+                let (segments, conflicts) = (vec![Segment::Conflict(0)], vec![conflict.clone()]);
+                let alone = Document { segments, conflicts, sources: Vec::new() };
+                merge::with_markers(&alone, &Decisions::new(), &desk.review.preview().sides, MARKER_SIZE)
+            }
             None => merge::decided_text(&file.document, at.conflict, &self.candidate(desk)),
         };
-        let target = Target::Conflict(file.document.conflicts[at.conflict].id.clone());
+        let target = Target::Conflict(conflict.id.clone());
         (self.picker, self.highlighted, self.focus) = (None, None, Part::Result);
         desk.edit(Typing::new(target, file.path.clone(), &text, 0), command, effects);
     }
