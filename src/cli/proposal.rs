@@ -1,5 +1,7 @@
 //! `tiebreak proposal`: having a merge or a draft reviewed before it lands.
 
+use std::convert::Infallible;
+
 use bstr::ByteSlice;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -46,13 +48,17 @@ pub enum ProposalCommand {
         limit: Limit,
     },
     /// Print a proposal: its result, how its conflicts were decided, its reviews and comments
-    Show { id: String },
+    Show {
+        #[arg(value_parser = proposal_id)]
+        id: String,
+    },
     /// Decide it again on the present tips; a new result voids its reviews
     Update(Reviewed),
     /// Review it, and approve exactly that result
     Approve(Reviewed),
     /// Request changes, which blocks it until it is updated or you approve
     Reject {
+        #[arg(value_parser = proposal_id)]
         id: String,
         #[command(flatten)]
         message: Message,
@@ -62,6 +68,7 @@ pub enum ProposalCommand {
     },
     /// Comment on it, or on one field, line or conflict of it
     Comment {
+        #[arg(value_parser = proposal_id)]
         id: String,
         #[arg(required_unless_present = "message", conflicts_with = "message")]
         text: Option<String>,
@@ -81,16 +88,25 @@ pub enum ProposalCommand {
     /// Land exactly the approved result
     Merge(Reviewed),
     /// Withdraw it without merging
-    Close { id: String },
+    Close {
+        #[arg(value_parser = proposal_id)]
+        id: String,
+    },
 }
 
 #[derive(Debug, Args)]
 pub struct Reviewed {
+    #[arg(value_parser = proposal_id)]
     id: String,
     #[command(flatten)]
     message: Message,
     #[command(flatten)]
     mode: Mode,
+}
+
+/// The screens write `#2`.
+fn proposal_id(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim_start_matches('#').into())
 }
 
 pub async fn run(context: &Context, command: ProposalCommand) -> Result<Answer, Failure> {

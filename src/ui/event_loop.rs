@@ -136,11 +136,13 @@ impl Loop {
         while !self.app.is_finished() {
             if self.terminal.take_if(|(_, terminal)| terminal.is_lost()).is_some() {
                 self.app.quitting = true;
+                self.serve_requests()?;
                 continue;
             }
             // Keys that are already waiting go first, so a held key builds no backlog of frames.
             if self.changed && inputs.is_empty() {
                 self.draw();
+                self.serve_requests()?;
                 continue;
             }
             tokio::select! {
@@ -257,6 +259,10 @@ impl Loop {
         for request in std::mem::take(&mut self.app.requests) {
             let messages = self.messages.clone();
             match request {
+                // The frame goes first, since the thread that a job wakes often takes this one's core.
+                Request::Run(..) if self.changed && self.terminal.is_some() => {
+                    self.app.requests.push(request)
+                }
                 Request::Run(screen, ticket, work) => {
                     let observer = Arc::new(Onlooker { ticket: ticket.clone(), messages: messages.clone() });
                     tokio::spawn(async move {

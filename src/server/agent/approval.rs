@@ -47,7 +47,7 @@ impl Scope<'_> {
             None if restores => (
                 code::APPROVAL_REQUIRED,
                 format!(
-                    "{name} needs {needs}; as this restores one of its versions, --reason will do instead"
+                    "{name} needs {needs}; give --reason, which is enough to restore one of its versions, or else propose it"
                 ),
             ),
             None if branch.approvals > 0 => {

@@ -163,12 +163,14 @@ impl Scope<'_> {
                 );
                 let verb = if style == MergeStyle::Squash { "Squash" } else { "Merge" };
                 let message = (style != MergeStyle::FfOnly).then(|| format!("{verb} {source} into {target}"));
-                let no_change = (apart.ahead == 0).then(|| format!("{target} already contains {source}"));
+                let no_change = (apart.ahead == 0)
+                    .then(|| format!("{target} already contains {source} in the agent {}", self.agent.name));
                 (Action::Merge { source, target, style }, message, no_change)
             }
             _ => {
                 let message = Some(format!("Rebase {source} on {target}"));
-                let no_change = (apart.behind == 0).then(|| format!("{source} already contains {target}"));
+                let no_change = (apart.behind == 0)
+                    .then(|| format!("{source} already contains {target} in the agent {}", self.agent.name));
                 (Action::Rebase { source, target }, message, no_change)
             }
         };

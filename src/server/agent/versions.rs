@@ -77,7 +77,8 @@ impl Scope<'_> {
         ensure!(
             could_be_id,
             code::BRANCH_NOT_FOUND,
-            "there is no branch or version {name}; see tiebreak branch list"
+            "the agent {} has no branch or version {name}; see tiebreak branch list, or use -C DIR for git",
+            self.agent.name
         );
         let select =
             "SELECT number, record FROM versions WHERE agent = $1 AND id >= $2 AND id < $2 || 'g' LIMIT 2";

@@ -170,6 +170,11 @@ impl Desk {
         self.tabs()[0]
     }
 
+    /// A replay is all that there is to go back from, so Esc stops it.
+    pub fn waits_for_replay(&self) -> bool {
+        self.replaying.is_some() && self.tab == self.home() && self.tab != Tab::Conflicts
+    }
+
     pub fn go_to(&mut self, position: Position) {
         self.cursor = Some(position);
         self.review.set_cursor(position);

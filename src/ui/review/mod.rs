@@ -88,7 +88,7 @@ impl ReviewScreen {
     fn is_at_rest(&self) -> bool {
         let desk = &self.desk;
         let at_home = desk.tab == desk.home() && !self.views.get(desk.tab).holds_back();
-        let replaying = desk.replaying.is_some() && desk.tab != Tab::Conflicts;
+        let replaying = desk.waits_for_replay();
         desk.typing.is_none() && desk.busy.is_none() && !replaying && (desk.unknown.is_some() || at_home)
     }
 
@@ -174,9 +174,7 @@ impl Screen for ReviewScreen {
             Action::Run(Command::Back) if desk.busy.is_some() => desk.cancel(),
             Action::Run(Command::Refresh) if desk.unknown.is_some() => desk.look_up(effects),
             _ if desk.busy.is_some() || desk.unknown.is_some() => {}
-            Action::Run(Command::Back) if desk.replaying.is_some() && desk.tab != Tab::Conflicts => {
-                desk.replaying = None
-            }
+            Action::Run(Command::Back) if desk.waits_for_replay() => desk.replaying = None,
             Action::Run(Command::Refresh) => desk.refresh(None, effects),
             Action::Run(Command::SaveFinished) => desk.save_early(effects),
             Action::Run(

@@ -192,7 +192,7 @@ impl Agent {
     }
 }
 
-fn one_sided<'a>([base, source, target]: [&'a Value; 3]) -> Option<&'a Value> {
+fn one_sided([base, source, target]: [&Value; 3]) -> Option<&Value> {
     if source == base { Some(target) } else { (target == base || target == source).then_some(source) }
 }
 

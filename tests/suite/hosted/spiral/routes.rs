@@ -277,7 +277,7 @@ impl Catalog {
         if request.starts.is_empty() || request.traversal.is_some() {
             return Err(invalid("no starts, or a traversal that the stand-in does not have"));
         }
-        let slice = self.slice(&ids(&request.starts)?, &ids(excluded)?, request.max_commits.clone())?;
+        let slice = self.slice(&ids(&request.starts)?, &ids(excluded)?, request.max_commits)?;
         encode::<sdk::CommitLog>(joined(
             slice,
             json!({"resolvedStarts": resolved(&request.starts), "resolvedExcludeAncestorsOf": resolved(excluded)}),
@@ -292,7 +292,7 @@ impl Catalog {
             "behindCount": only(base, head), "mergeBaseCommitIds": self.merge_bases(base, head),
         });
         encode::<sdk::CompareCommitsResponse>(joined(
-            self.slice(&[head], &[base], request.max_commits.clone())?,
+            self.slice(&[head], &[base], request.max_commits)?,
             figures,
         ))
     }
