@@ -1,5 +1,6 @@
 //! Where history lives: one trait, and an implementation per backend.
 
+pub mod durable;
 pub mod elevenlabs;
 pub mod files;
 pub mod git;

@@ -10,7 +10,7 @@ use super::profile::{Profile, Seconds, variable};
 use super::settings::{Settings, state_dir};
 use crate::backend::elevenlabs::ElevenLabs;
 use crate::backend::files::Files;
-use crate::backend::git::Git;
+use crate::backend::git::{Git, Stop};
 use crate::backend::http::{Endpoint, Token};
 use crate::backend::service::{Memory, Service};
 use crate::backend::spiral::Spiral;
@@ -77,13 +77,13 @@ impl Context {
         }
     }
 
-    /// As [`Self::session`], and whether that is a repository in which git has stopped on conflicts.
-    pub fn session_and_conflicts(&self) -> Result<(Session, bool), Failure> {
+    /// As [`Self::session`], and what git has stopped on there, if anything.
+    pub fn session_and_stop(&self) -> Result<(Session, Option<Stop>), Failure> {
         if let Some(profile) = self.chosen()? {
-            return Ok((self.session_with(&profile)?, false));
+            return Ok((self.session_with(&profile)?, None));
         }
         let git = Git::discover(self.target.dir.as_deref().unwrap_or(Path::new(".")))?;
-        let stopped = git.has_conflicts()?;
+        let stopped = git.stop()?;
         Ok((self.session_on(Arc::new(git)), stopped))
     }
 

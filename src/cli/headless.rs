@@ -5,9 +5,12 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio::signal::unix::SignalKind;
+
 use super::answer::{Answer, Exit, Failure, progress};
 use super::args::Mode;
 use super::preview::Shown;
+use super::signals::Signals;
 use crate::backend::{self, Observer, Plan};
 use crate::model::{Choices, MAX_TEXT_BYTES, Operation};
 use crate::review::{self, Confirmed, Export, Review, Session, Submission};
@@ -47,14 +50,32 @@ pub async fn run(session: &Session, operation: &Operation, mode: &Mode) -> Resul
         accept_problems: mode.accept_problems || submission.accept_problems,
         early: false,
     };
-    if let Some(command) = &mode.check {
-        check(&plan, &confirmed, command, mode.accept_problems, &observer).await?;
-    }
+    let landing = land(session, operation, plan.clone(), &confirmed, mode, &observer);
+    let Some(command) = &mode.check else { return landing.await };
+    let mut signals = Signals::listen(&[SignalKind::terminate(), SignalKind::interrupt()])
+        .map_err(|error| Failure::refused("check_failed", format!("cannot run the check: {error}")))?;
+    let checked = signals.cut_short(check(&plan, &confirmed, command, mode.accept_problems, &observer)).await;
+    checked.ok_or_else(|| {
+        Failure::new(Exit::Unfinished, "quit", "the check was interrupted, so nothing was written")
+    })??;
+    signals.cut_short(landing).await.ok_or_else(|| {
+        Failure::new(Exit::Unknown, "outcome_unknown", "the landing was interrupted; run tiebreak recover")
+    })?
+}
+
+async fn land(
+    session: &Session,
+    operation: &Operation,
+    plan: Arc<dyn Plan>,
+    confirmed: &Confirmed,
+    mode: &Mode,
+    observer: &Observer,
+) -> Result<Answer, Failure> {
     let plan = match &mode.reason {
         Some(reason) => plan.with_reason(reason)?,
         None => plan,
     };
-    match session.submit(&plan, &confirmed, &observer).await {
+    match session.submit(&plan, confirmed, observer).await {
         Ok(landed) => Ok(landed.into()),
         Err(review::Error::Backend(error @ backend::Error::Stale { .. })) => {
             Err(with_next_preview(session, error, Some(operation)).await)

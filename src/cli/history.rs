@@ -1,5 +1,6 @@
 //! The commands that read history: `log`, `show`, `diff`, `blame` and `timeline`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
@@ -81,7 +82,7 @@ impl Limit {
     }
 }
 
-pub async fn run(session: &Session, command: HistoryCommand) -> Result<Answer, Failure> {
+pub async fn run(session: &Session, command: HistoryCommand, json: bool) -> Result<Answer, Failure> {
     let (backend, observer) = (&*session.backend, &progress());
     match command {
         HistoryCommand::Log { branch: OnBranch { branch }, limit } => {
@@ -89,7 +90,7 @@ pub async fn run(session: &Session, command: HistoryCommand) -> Result<Answer, F
             let versions =
                 gather(limit.get(), |paging| async move { backend.log(branch, &paging, observer).await })
                     .await?;
-            Ok(Answer::new(&json!({"versions": versions}), versions.iter().map(version_line).collect()))
+            Ok(listed("versions", versions, version_line, json))
         }
         HistoryCommand::Show { version, branch } => {
             show(backend, version.as_deref(), branch.branch.as_deref()).await
@@ -115,8 +116,16 @@ pub async fn run(session: &Session, command: HistoryCommand) -> Result<Answer, F
                     |paging| async move { backend.timeline(branch, &paging, observer).await },
                 )
                 .await?;
-            Ok(Answer::new(&json!({"events": events}), events.iter().map(event_line).collect()))
+            Ok(listed("events", events, event_line, json))
         }
+    }
+}
+
+/// A history may be long, so only the form that will be printed is built.
+fn listed<T: Serialize>(name: &str, items: Vec<T>, line: fn(&T) -> String, json: bool) -> Answer {
+    match json {
+        true => Answer::new(&BTreeMap::from([(name, items)]), Vec::new()),
+        false => Answer::new(&(), items.iter().map(line).collect()),
     }
 }
 

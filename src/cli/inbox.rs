@@ -8,19 +8,33 @@ use super::answer::{Answer, Failure};
 use super::args::Mode;
 use super::connect::Context;
 use super::{recover, screen};
-use crate::backend;
+use crate::backend::git::Stop;
+use crate::backend::{self, Landed, Next, Outcome};
 use crate::model::Operation;
 use crate::review::Session;
 use crate::ui::inbox::{Inbox, Profile};
+use crate::ui::review::{Done, Start};
 use crate::ui::{self, Exit};
 
-/// The conflicts that git has stopped on come first.
+/// What git has stopped on comes first.
 pub async fn bare(context: Context) -> Result<Answer, Failure> {
-    match context.session_and_conflicts()? {
-        (session, true) => {
-            super::review(&context, session, Operation::Resolve { paths: Vec::new() }, Mode::default()).await
+    let resolve = Operation::Resolve { paths: Vec::new() };
+    match context.session_and_stop()? {
+        (session, None) => run(session, context).await,
+        (session, Some(Stop::Conflicts)) => super::review(&context, session, resolve, Mode::default()).await,
+        (session, Some(Stop::Waiting(command))) => {
+            let waiting = Landed {
+                outcome: Outcome::NoChange,
+                summary: format!("git {command} is in progress, with no conflicts left"),
+                next: Some(Next::Resume(format!("git {command} --continue"))),
+                ..Landed::default()
+            };
+            if screen::require_terminal().is_err() {
+                return Ok(waiting.into());
+            }
+            let offer = Done::new(session, Start::new(resolve), waiting);
+            screen::ended(ui::show(offer, context.settings.screen.clone(), None).await?)
         }
-        (session, false) => run(session, context).await,
     }
 }
 

@@ -21,6 +21,7 @@ mod screen;
 mod serve;
 mod settings;
 mod setup;
+mod signals;
 
 use std::ffi::OsString;
 
@@ -72,7 +73,7 @@ async fn dispatch(cli: Cli) -> Result<Answer, Failure> {
         }
         Some(Command::Deploy(args)) => deploy::run(&context, args).await,
         Some(Command::Proposal(command)) => proposal::run(&context, command).await,
-        Some(Command::History(command)) => history::run(&context.session()?, command).await,
+        Some(Command::History(command)) => history::run(&context.session()?, command, cli.json).await,
         Some(Command::Draft(command)) => draft::run(&context.session()?, command).await,
         Some(Command::Branch(command)) => manage::branch(&context.session()?, command).await,
         Some(Command::Agent(command)) => manage::agent(&context.session()?, command).await,

@@ -45,7 +45,11 @@ pub async fn run(
         from,
         settings,
     };
-    match ui::run(launch).await? {
+    ended(ui::run(launch).await?)
+}
+
+pub fn ended(exit: ui::Exit) -> Result<Answer, Failure> {
+    match exit {
         ui::Exit::Landed(landed) => Ok(landed.into()),
         ui::Exit::Failed(error) => Err(error.into()),
         ui::Exit::Quit { saved: false } => {

@@ -145,6 +145,7 @@ pub enum StepState {
     Clean,
     /// It has conflicts, decided or not.
     Conflicted,
+    /// It changes nothing, by itself or as its conflicts are decided.
     Empty,
     AlreadyUpstream,
     Dropped,

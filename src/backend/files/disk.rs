@@ -1,13 +1,14 @@
 //! Reading the four files, and replacing the output in one step.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::durable::{ORDINARY, write_whole};
 use crate::backend::{Error, Result};
 use crate::merge;
 use crate::model::{Bound, Hasher, Text};
@@ -96,22 +97,15 @@ pub fn replace(path: &Path, old: Option<&[u8]>, new: &[u8], keep_dir: &Path) -> 
     if let Some(old) = old.filter(|old| !old.is_empty() && *old != new) {
         let kept = keep_dir.join(path.file_name().unwrap_or_default());
         fs::create_dir_all(keep_dir)
-            .and_then(|()| write_whole(&kept, old))
+            .and_then(|()| write_keeping_mode(&kept, old))
             .map_err(failed("write", &kept))?;
     }
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    write_whole(&target, new).map_err(failed("write", path))
+    write_keeping_mode(&target, new).map_err(failed("write", path))
 }
 
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let dir = path.parent().unwrap_or(path);
-    // The umask narrows this, as for any new file.
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(dir)?;
-    if let Ok(old) = fs::metadata(path) {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+fn write_keeping_mode(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let keep_mode =
+        |new: &File| fs::metadata(path).map_or(Ok(()), |old| new.set_permissions(old.permissions()));
+    write_whole(path, bytes, ORDINARY, keep_mode).map(drop)
 }

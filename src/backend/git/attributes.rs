@@ -97,10 +97,9 @@ impl AttributeTree {
         for (path, entry) in repo.attribute_sources(tree)?.iter() {
             stand_in.add(repo, path.as_path(), *entry)?;
         }
-        let drivers = repo
-            .settings()?
-            .iter()
-            .filter(|(name, _)| name.starts_with("merge.") && name.ends_with(".driver"));
+        let settings = repo.settings()?;
+        let drivers =
+            settings.iter().filter(|(name, _)| name.starts_with("merge.") && name.ends_with(".driver"));
         // A driver's command may name a script by its path from the top of the work tree.
         for word in drivers.flat_map(|(_, command)| shell_words::split(command).unwrap_or_default()) {
             stand_in.link(repo, Path::new(word.trim_start_matches("./")), Path::is_file)?;

@@ -33,8 +33,8 @@ impl Repo {
         Ok(self.flag("commit.gpgsign")? == Some(true))
     }
 
-    pub fn commit_encoding(&self) -> Result<Option<&str>> {
-        let is_other = |name: &&str| !name.replace('-', "").eq_ignore_ascii_case("utf8");
+    pub fn commit_encoding(&self) -> Result<Option<String>> {
+        let is_other = |name: &String| !name.replace('-', "").eq_ignore_ascii_case("utf8");
         Ok(self.setting("i18n.commitencoding")?.filter(is_other))
     }
 }

@@ -150,6 +150,7 @@ impl<'a> Hooks<'a> {
             message = fs::read(&file).doing(|| "read the message back from the hooks")?;
         }
         let cleanup = repo.setting("commit.cleanup")?;
+        let cleanup = cleanup.as_deref();
         if cleanup != Some("verbatim") {
             let strip = (cleanup == Some("strip")).then_some("--strip-comments");
             message = repo.git(&["stripspace"]).args(strip).input(message).run()?.into();

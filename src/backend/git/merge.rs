@@ -13,6 +13,7 @@ use super::plan::{Planned, Tips, bound_to};
 use super::refs::{Rev, short_name};
 use super::repo::Repo;
 use super::three_way::Merged;
+use super::work_tree::in_the_way;
 use super::write::Write;
 use crate::backend::{Error, Observer, Result};
 use crate::model::{Abilities, Choices, ConflictedFile, MergeStyle, Operation, Preview, Sides, preview_hash};
@@ -61,9 +62,15 @@ pub fn plan(
 
     let operation = Operation::Merge { source: source.name.clone(), into: Some(target.name.clone()), style };
     let bound = bound_to(&tips(&target, &source));
-    let hash = preview_hash(&operation, &bound).with(format!("{way:?}")).with(merged.tree.raw()).finish();
+    // A colleague's clone may know the same commit by another name.
+    let unnamed = Operation::Merge { source: String::new(), into: Some(target.name.clone()), style };
+    let hash = preview_hash(&unnamed, &bound).with(format!("{way:?}")).with(merged.tree.raw()).finish();
     let mut preview = Preview::new(operation, hash, bound, sides);
-    merged.describe(repo, commits, &mut preview)?;
+    let (in_the_way, described) = both(
+        || in_the_way(holder.as_deref(), target.commit, merged.tree),
+        || merged.describe(repo, commits, &mut preview),
+    );
+    described?;
     let (ours, theirs) = (&target.name, &source.name);
     let effect = match way {
         Way::FastForward => format!("Fast-forward {ours} to {}", source.commit.short()),
@@ -78,6 +85,7 @@ pub fn plan(
         preview.no_change = Some(format!("{ours} already contains {theirs}"));
     } else {
         preview.effects = [effect].into_iter().chain(side_effect(&target, holder.as_deref())).collect();
+        preview.effects.extend(in_the_way?);
         preview.message = message?;
     }
     let edit = preview.message.is_some();
@@ -118,7 +126,7 @@ fn way(repo: &Repo, target: &Rev, source: &Rev, base: Oid, style: MergeStyle) ->
 }
 
 fn configured_style(repo: &Repo, target: &Rev) -> Result<MergeStyle> {
-    let style = match (repo.setting("merge.ff")?, repo.flag("merge.ff")?) {
+    let style = match (repo.setting("merge.ff")?.as_deref(), repo.flag("merge.ff")?) {
         (Some("only"), _) => MergeStyle::FfOnly,
         (_, Some(false)) => MergeStyle::NoFf,
         _ => MergeStyle::Default,
@@ -165,7 +173,8 @@ pub fn verify_signature(repo: &Repo, source: &Rev) -> Result<()> {
         return Ok(());
     }
     // Unless the user has set a level, `git merge` demands more trust than `verify-commit`.
-    let trust = format!("gpg.minTrustLevel={}", repo.setting("gpg.mintrustlevel")?.unwrap_or("marginal"));
+    let trust =
+        format!("gpg.minTrustLevel={}", repo.setting("gpg.mintrustlevel")?.as_deref().unwrap_or("marginal"));
     let (good, said) = repo.git(&["-c", &trust, "verify-commit"]).ids([source.commit]).transcript()?;
     let message =
         format!("the tip of {} has no trusted signature, which merge.verifySignatures demands", source.name);

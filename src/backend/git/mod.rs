@@ -54,7 +54,7 @@ pub struct Git {
     repo: Arc<Repo>,
     /// What the user's relative paths start from.
     dir: PathBuf,
-    /// What [`Self::has_conflicts`] found, for the plan that follows it.
+    /// What [`Self::stop`] found, for the plan that follows it.
     found: Mutex<Option<Unmerged>>,
 }
 
@@ -69,13 +69,22 @@ impl Git {
         })
     }
 
-    /// Whether git has stopped on conflicts here. Blocks.
-    pub fn has_conflicts(&self) -> Result<bool> {
+    /// What git has stopped on here. Blocks.
+    pub fn stop(&self) -> Result<Option<Stop>> {
         let unmerged = self.repo.top.as_ref().map(|_| self.repo.explain(self.repo.unmerged())).transpose()?;
         let mut found = locked(&self.found);
         *found = unmerged.filter(|unmerged| !unmerged.is_empty());
-        Ok(found.is_some())
+        if found.is_some() {
+            return Ok(Some(Stop::Conflicts));
+        }
+        Ok(resolve::stopped_command(&self.repo)?.map(Stop::Waiting))
     }
+}
+
+pub enum Stop {
+    Conflicts,
+    /// This git command has no conflicts left, and waits for its `--continue`.
+    Waiting(&'static str),
 }
 
 /// The names of the sides, if git has stopped on conflicts in `dir`. Blocks.
@@ -90,6 +99,7 @@ fn plan(
     operation: &Operation,
     observer: &Observer,
 ) -> Result<Arc<dyn Planned>> {
+    repo.forget_settings();
     // A resolve is on screen a process sooner for asking only once it is about to write.
     if !matches!(operation, Operation::Resolve { .. }) {
         repo.git_version()?;

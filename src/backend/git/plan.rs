@@ -119,6 +119,7 @@ impl Plan for GitPlan {
         let (choices, message, observer) = (choices.clone(), message.map(String::from), observer.clone());
         self.work(move |planned, repo| {
             repo.git_version()?;
+            repo.forget_settings();
             planned.prepare(repo, &choices, message.as_deref(), &observer)?.intent(id, repo)
         })
         .await

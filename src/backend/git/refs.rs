@@ -11,6 +11,7 @@ use super::command::{both, fields, line, refused_for};
 use super::oid::Oid;
 use super::remote::RemoteBranch;
 use super::repo::Repo;
+use super::resolve::stopped_command;
 use crate::backend::{Error, Observer, Result};
 use crate::model::{Operation, Text};
 
@@ -69,13 +70,23 @@ impl Repo {
         let (reference, object) = (reference?, object?);
         let commit = object.map(|object| self.find_commit(&object.to_string())).transpose()?.flatten();
         let (Some(object), Some(commit)) = (object, commit) else {
-            let message =
-                format!("{name} is no branch, tag or commit here; see git branch -a, or fetch it first");
+            let advice = match self.on_a_remote(name)? {
+                Some(tracking) => format!("did you mean {tracking}?"),
+                None => "see git branch -a, or fetch it first".into(),
+            };
+            let message = format!("{name} is no branch, tag or commit here; {advice}");
             return Err(Error::refused("unknown_ref", message));
         };
         // `@{upstream}` and the like are shown as the branch that they mean.
         let name = reference.as_deref().filter(|_| name.contains("@{")).map_or(name, short_name).into();
         Ok(Rev { name, reference, object, commit, remote: None })
+    }
+
+    /// A remote-tracking branch of that name, such as `origin/topic` for `topic`.
+    fn on_a_remote(&self, name: &str) -> Result<Option<String>> {
+        let listed = self.git(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/remotes/"]).line()?;
+        let is_it = |tracking: &&str| tracking.split_once('/').is_some_and(|(_, branch)| branch == name);
+        Ok(listed.lines().find(is_it).map(String::from))
     }
 
     /// The full name of the branch that is checked out here.
@@ -234,21 +245,13 @@ impl Repo {
     }
 
     fn refuse_if_stopped(&self, branch: &str) -> Result<()> {
-        let command = if self.git_dir.join("MERGE_HEAD").exists() {
-            "merge"
-        } else if self.git_dir.join("rebase-apply/applying").exists() {
-            "am"
-        } else if self.state_ref("CHERRY_PICK_HEAD")?.is_some() {
-            "cherry-pick"
-        } else if self.state_ref("REVERT_HEAD")?.is_some() {
-            "revert"
-        } else {
-            return Ok(());
-        };
-        let message = format!(
-            "git {command} is in progress on {branch} in {}; finish it with tiebreak resolve, or run git {command} --abort",
-            self.dir().display()
-        );
+        let Some(command) = stopped_command(self)? else { return Ok(()) };
+        let state = format!("git {command} is in progress on {branch} in {}", self.dir().display());
+        if self.unmerged()?.is_empty() {
+            let message = format!("{state}; finish it with git {command} --continue, or --abort");
+            return Err(Error::refused("operation_in_progress", message));
+        }
+        let message = format!("{state}; finish it with tiebreak resolve, or run git {command} --abort");
         Err(refused_for("operation_in_progress", message, Operation::Resolve { paths: Vec::new() }))
     }
 

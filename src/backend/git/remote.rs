@@ -40,8 +40,8 @@ impl Repo {
     pub fn fetched(&self, name: &str, observer: &Observer) -> Result<Option<Rev>> {
         let name =
             ["refs/remotes/", "remotes/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
-        let remotes =
-            self.settings()?.keys().filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
+        let settings = self.settings()?;
+        let remotes = settings.keys().filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
         let split =
             remotes.filter_map(|remote| Some((remote, name.strip_prefix(remote)?.strip_prefix('/')?)));
         let Some((remote, branch)) = split.max_by_key(|(remote, _)| remote.len()) else { return Ok(None) };
@@ -65,8 +65,7 @@ impl Repo {
     /// Keeps ssh and credential helpers from prompting too, as far as they can be told.
     fn silenced(&self, call: Call) -> Result<Call> {
         let call = call.env("GIT_ASKPASS", "").env("GCM_INTERACTIVE", "never");
-        let configured =
-            std::env::var("GIT_SSH_COMMAND").ok().or(self.setting("core.sshcommand")?.map(String::from));
+        let configured = std::env::var("GIT_SSH_COMMAND").ok().or(self.setting("core.sshcommand")?);
         let ssh = configured.or(std::env::var_os("GIT_SSH").is_none().then(|| "ssh".into()));
         let is_openssh = |ssh: &String| {
             ssh.split(' ').next().is_some_and(|program| program.rsplit('/').next() == Some("ssh"))

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
 use super::command::{Call, Doing, cause, fields, line};
-use super::objects::Store;
+use super::objects::{Store, locked};
 use crate::backend::{Error, Result};
 use crate::model::Text;
 
@@ -26,7 +26,7 @@ pub struct Repo {
     pub store: Store,
     /// The environment named the repository, so git would not find it from the directory alone.
     named: bool,
-    config: OnceLock<BTreeMap<String, String>>,
+    config: Mutex<Option<Arc<BTreeMap<String, String>>>>,
     git_version: OnceLock<Result<(u32, u32)>>,
 }
 
@@ -126,9 +126,10 @@ impl Repo {
     }
 
     /// Section and variable names are in lower case. The last value of each wins.
-    pub fn settings(&self) -> Result<&BTreeMap<String, String>> {
-        if let Some(config) = self.config.get() {
-            return Ok(config);
+    pub fn settings(&self) -> Result<Arc<BTreeMap<String, String>>> {
+        let mut known = locked(&self.config);
+        if let Some(config) = &*known {
+            return Ok(config.clone());
         }
         let listed = self.git(&["config", "--list", "-z"]).run()?;
         let config = fields(&listed).map(|field| {
@@ -136,17 +137,22 @@ impl Repo {
             let (name, value) = field.split_once('\n').unwrap_or((&field, "true"));
             (name.to_owned(), value.to_owned())
         });
-        Ok(self.config.get_or_init(|| config.collect()))
+        Ok(known.insert(Arc::new(config.collect())).clone())
     }
 
-    pub fn setting(&self, name: &str) -> Result<Option<&str>> {
-        Ok(self.settings()?.get(name).map(String::as_str))
+    /// The user may have changed a setting since, as after a refusal.
+    pub fn forget_settings(&self) {
+        *locked(&self.config) = None;
+    }
+
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.settings()?.get(name).cloned())
     }
 
     pub fn flag(&self, name: &str) -> Result<Option<bool>> {
         let is_true =
             |value: &str| !matches!(&*value.to_ascii_lowercase(), "false" | "no" | "off" | "0" | "");
-        Ok(self.setting(name)?.map(is_true))
+        Ok(self.setting(name)?.as_deref().map(is_true))
     }
 }
 

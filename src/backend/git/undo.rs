@@ -26,6 +26,8 @@ pub struct Undo {
     branch: Rev,
     /// The work tree that has the branch now, and its way back.
     files: Option<(Uncommitted, Checkout)>,
+    /// About each later landing on a remote.
+    passed_over: Vec<String>,
 }
 
 /// Undoing again goes further back, so an undo and what it undid are both passed over.
@@ -36,13 +38,35 @@ fn last_landing(repo: &Repo) -> Result<Option<(Uuid, Landing)>> {
         // A detached HEAD means nothing outside its own work tree.
         let elsewhere = landing.target.full_name() == "HEAD"
             && landing.checkout.as_ref().is_none_or(|checkout| checkout.dir.as_path() != repo.dir());
+        let is_push = landing.target.remote.is_some();
         match landing.undoes {
             Some(earlier) => _ = undone.insert(earlier),
-            None if elsewhere || undone.contains(&id) => {}
+            None if is_push || elsewhere || undone.contains(&id) => {}
             None => return Ok(Some((id, landing))),
         }
     }
     Ok(None)
+}
+
+/// A sentence for each landing on a remote that came after the one with this id, newest first.
+fn pushes_since(repo: &Repo, id: Uuid) -> Result<Vec<String>> {
+    let mut sentences = Vec::new();
+    for (_, push) in Receipt::all(repo).flatten().take_while(|(later, _)| *later > id) {
+        let (old, new) = (push.target.commit, push.new);
+        if push.target.remote.is_some() {
+            let is_one_commit = repo.find(&format!("{new}^"))? == Some(old);
+            let what = if is_one_commit {
+                format!("--commit {}", new.short())
+            } else {
+                format!("--to {}", old.short())
+            };
+            sentences.push(format!(
+                "The landing \"{}\" stays, as undo never rewinds a remote; to take it back, pull it and run tiebreak revert {what}",
+                push.action
+            ));
+        }
+    }
+    Ok(sentences)
 }
 
 fn would_discard(undone: &Landing, why: String) -> Error {
@@ -50,11 +74,14 @@ fn would_discard(undone: &Landing, why: String) -> Error {
 }
 
 pub fn plan(repo: &Arc<Repo>) -> Result<Undo> {
-    let (id, undone) = last_landing(repo)?.ok_or_else(|| {
-        let message =
-            "tiebreak has no local landing to undo here, and never rewinds a remote; see tiebreak revert";
-        Error::refused("nothing_to_undo", message)
-    })?;
+    let Some((id, undone)) = last_landing(repo)? else {
+        let push = pushes_since(repo, Uuid::nil())?.into_iter().next();
+        let advice = push.map_or("; see tiebreak revert".into(), |push| format!(". {push}"));
+        return Err(Error::refused(
+            "nothing_to_undo",
+            format!("there is no local landing to undo here{advice}"),
+        ));
+    };
     let (name, old) = (&undone.target.name, undone.target.commit);
     let branch = match repo.branch(undone.target.full_name())? {
         Some(branch) if branch.commit == undone.new => branch,
@@ -92,7 +119,9 @@ pub fn plan(repo: &Arc<Repo>) -> Result<Undo> {
     };
     preview.changes.iter_mut().for_each(|change| change.editable = false);
     preview.effects = effects(repo, &undone, &branch, files.as_ref().map(|(work, _)| work))?;
-    Ok(Undo { preview: Arc::new(preview), id, undone, branch, files })
+    let passed_over = pushes_since(repo, id)?;
+    preview.effects.extend(passed_over.clone());
+    Ok(Undo { preview: Arc::new(preview), id, undone, branch, files, passed_over })
 }
 
 /// A publish that rewrote no file, as one with an edit does.
@@ -220,6 +249,7 @@ impl Planned for Undo {
             checkout: self.files.as_ref().map(|(_, checkout)| checkout.clone()),
             draft: self.files.as_ref().map(|(work, _)| guard(work)).transpose()?,
             undoes: Some(self.id),
+            notes: self.passed_over.clone(),
             action: format!("undo \"{}\"", undone.action),
             summary: format!("Undid \"{}\"{place}", undone.action),
             reflog: format!("undo: {}", undone.action),

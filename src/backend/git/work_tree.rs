@@ -6,9 +6,10 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::command::{Doing, in_threads};
+use super::command::{Doing, fields, in_threads};
+use super::diff::Difference;
 use super::index::{Index, Objects};
-use super::oid::{Entry, Mode};
+use super::oid::{Entry, Mode, Oid};
 use super::repo::Repo;
 use super::tree::parents;
 use crate::backend::{Error, Result};
@@ -16,6 +17,9 @@ use crate::model::{Count, FilePath};
 
 /// The file system commits syncs that wait together in one go.
 const SYNCS_AT_ONCE: usize = 32;
+
+/// Git tries every pattern on every entry, so beyond this it is quicker to look at all files.
+const MAX_PATHSPECS: usize = 100;
 
 impl Repo {
     pub fn place(&self, path: &FilePath) -> PathBuf {
@@ -72,6 +76,22 @@ impl Repo {
             (None, Some(_)) => self.files_below(path).doing(|| format!("look inside {path}"))?,
         };
         found.retain(|path| !leaving(path));
+        Ok(found)
+    }
+
+    /// The [`Self::obstacles`] to all that `files` add.
+    pub fn obstacles_to(&self, files: &[Difference]) -> Result<BTreeSet<FilePath>> {
+        let fold = self.flag("core.ignorecase")? == Some(true);
+        let key = |path: &FilePath| if fold { path.0.to_ascii_lowercase() } else { path.0.to_vec() };
+        let leaving: BTreeSet<_> =
+            files.iter().filter(|file| file.after.is_none()).map(|file| key(&file.path)).collect();
+        let mut found = BTreeSet::new();
+        for Difference { path, before, after, .. } in files {
+            if let Some(after) = after.filter(|_| before.is_none_or(|before| before.mode == Mode::Submodule))
+            {
+                found.extend(self.obstacles(path, after.mode, &|path| leaving.contains(&key(path)))?);
+            }
+        }
         Ok(found)
     }
 
@@ -166,6 +186,32 @@ pub fn left_as_found(edited: &BTreeSet<FilePath>) -> String {
     } else {
         format!("; edited since, and left as found: {}", listing(edited))
     }
+}
+
+/// A preview's warning of the work in `holder` that going from one tree to the other would overwrite.
+/// The landing looks again, with the index locked.
+pub fn in_the_way(holder: Option<&Repo>, from: Oid, to: Oid) -> Result<Option<String>> {
+    let Some(holder) = holder else { return Ok(None) };
+    let files = holder.diff(from, to)?;
+    let mut blocked = holder.obstacles_to(&files)?;
+    // A file that the user deleted is not in the way of its deletion.
+    let written = files.iter().filter(|file| file.after.is_some() || holder.stat(&file.path).is_some());
+    let touched: BTreeSet<_> = written.map(|file| &file.path).collect();
+    if !touched.is_empty() {
+        let status =
+            holder.git(&["--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "-z"]);
+        let status = status.args(["--no-renames", "--untracked-files=no", "--ignore-submodules", "--"]);
+        let few = touched.iter().filter(|_| touched.len() <= MAX_PATHSPECS).map(|path| path.as_path());
+        let listed = status.args(few).run()?;
+        let edited = fields(&listed).filter_map(|record| record.as_bytes().get(3..).map(FilePath::from));
+        blocked.extend(edited.filter(|path| touched.contains(path)));
+    }
+    Ok((!blocked.is_empty()).then(|| {
+        format!(
+            "Refuse to land while your work on {} is in the way: commit, stash or move it first",
+            listing(&blocked)
+        )
+    }))
 }
 
 pub fn refuse_in_the_way(paths: &BTreeSet<FilePath>) -> Result<()> {

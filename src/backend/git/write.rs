@@ -5,15 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::landing::Landing;
+use super::landing::{Landing, Receipt};
 use super::remote;
 use super::repo::Repo;
 use super::resolve::Staging;
 use crate::backend::{Attempt, Error, Intent, Landed, Observer, Resend, Result, Verdict};
 use crate::model::Text;
-
-/// Of everything that the git backend stores: intents, and the files under `.git/tiebreak`.
-const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,28 +19,6 @@ pub enum Write {
     Land(Box<Landing>),
     /// Writes and stages resolved files.
     Stage(Staging),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Versioned<T> {
-    version: u32,
-    record: T,
-}
-
-impl<T> Versioned<T> {
-    pub fn new(record: T) -> Self {
-        Self { version: FORMAT, record }
-    }
-
-    pub fn record(self) -> Result<T> {
-        if self.version != FORMAT {
-            return Err(Error::refused(
-                "journal",
-                "another version of tiebreak made this write; use that version",
-            ));
-        }
-        Ok(self.record)
-    }
 }
 
 impl From<Landing> for Write {
@@ -55,7 +30,7 @@ impl From<Landing> for Write {
 impl Write {
     /// With `GIT_DIR`, one work tree can stand for several repositories, and another knows nothing of it.
     pub fn of(intent: &Intent, repo: &Repo) -> Result<Self> {
-        let (made_in, write) = intent.body::<Versioned<(Text, Self)>>()?.record()?;
+        let (made_in, write) = intent.body::<(Text, Self)>()?;
         if made_in.as_path() != repo.common_dir {
             let message =
                 format!("this write went to {made_in}; set GIT_DIR and GIT_WORK_TREE as they were then");
@@ -70,13 +45,14 @@ impl Write {
             Self::Stage(staging) => staging.action(),
         };
         // Success uses up the binding of each: the tip moves, or the conflicts go.
-        Intent::new(id, summary, Resend::Safe, &Versioned::new((Text::from(repo.common_dir.as_path()), self)))
+        Intent::new(id, summary, Resend::Safe, &(Text::from(repo.common_dir.as_path()), self))
     }
 
     pub fn send(&self, repo: &Arc<Repo>, attempt: &Attempt, observer: &Observer) -> Result<Landed> {
         match self {
             Self::Land(landing) => match &landing.target.remote {
-                Some(branch) => remote::push(repo, landing, branch, observer),
+                Some(branch) => remote::push(repo, landing, branch, observer)
+                    .inspect(|_| note_push(repo, attempt, landing)),
                 None => landing.send(repo, attempt, observer),
             },
             Self::Stage(staging) => staging.send(repo, attempt),
@@ -86,10 +62,19 @@ impl Write {
     pub fn look_up(&self, repo: &Arc<Repo>, attempt: &Attempt, observer: &Observer) -> Result<Verdict> {
         match self {
             Self::Land(landing) => match &landing.target.remote {
-                Some(branch) => remote::look_up(repo, landing, branch, observer),
+                Some(branch) => remote::look_up(repo, landing, branch, observer).inspect(|verdict| {
+                    if matches!(verdict, Verdict::Landed(_)) {
+                        note_push(repo, attempt, landing);
+                    }
+                }),
                 None => landing.look_up(repo, attempt, observer),
             },
             Self::Stage(staging) => staging.look_up(repo, attempt),
         }
     }
+}
+
+/// Only so that `undo` can mention it: the push has landed whether or not this is written.
+fn note_push(repo: &Repo, attempt: &Attempt, landing: &Landing) {
+    let _ = Receipt::write(repo, attempt.intent.id, landing);
 }

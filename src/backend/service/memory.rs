@@ -1,19 +1,17 @@
 //! Small facts that outlive a run, such as which version this client last showed.
 
 use std::fs::{self, DirBuilder};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 use super::api::Api;
+use crate::backend::durable::{PRIVATE, Versioned, write_whole};
 use crate::backend::{Error, Result};
 use crate::model::Hasher;
 use crate::wire;
-
-const FORMAT: u32 = 1;
 
 /// One file for each fact, replaced whole, so that several copies need no lock. A file is named by
 /// the hash of its key.
@@ -24,7 +22,6 @@ pub struct Memory {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    format: u32,
     value: String,
 }
 
@@ -44,8 +41,8 @@ impl Memory {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.map_err(|error| unusable(format!("{error}; check its permissions")))?,
         };
-        match serde_json::from_slice(&bytes) {
-            Ok(Record { format: FORMAT, value }) => Ok(Some(value)),
+        match serde_json::from_slice(&bytes).map(Versioned::record) {
+            Ok(Ok(Record { value })) => Ok(Some(value)),
             _ => Err(unusable("it is damaged, or from a newer tiebreak; remove it, or upgrade".into())),
         }
     }
@@ -56,11 +53,8 @@ impl Memory {
         }
         let write = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.dir)?;
-            let mut file = NamedTempFile::new_in(&self.dir)?;
-            file.write_all(&serde_json::to_vec(&Record { format: FORMAT, value: value.into() })?)?;
-            file.as_file().sync_all()?;
-            file.persist(self.path(key))?;
-            Ok(())
+            let bytes = serde_json::to_vec(&Versioned::new(Record { value: value.into() }))?;
+            write_whole(&self.path(key), &bytes, PRIVATE, |_| Ok(())).map(drop)
         };
         write().map_err(|error| {
             let dir = self.dir.display();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use clap::ValueEnum;
 use futures_util::FutureExt;
 use serde_json::json;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 
 pub use self::story::Story;
 
@@ -23,6 +23,7 @@ use self::service::{AUTHOR, Office, YOU};
 use super::answer::{Answer, Failure};
 use super::connect::Context;
 use super::screen;
+use super::signals::Signals;
 use crate::backend::Location;
 use crate::model::{MergeStyle, Operation};
 use crate::review::{Journal, Session};
@@ -39,30 +40,10 @@ fn failed(error: impl Display) -> Failure {
     )
 }
 
-/// Listening keeps a signal from ending the process before the sandbox is deleted.
-struct Signals(Vec<Signal>);
-
-impl Signals {
-    fn listen() -> io::Result<Self> {
-        let kinds =
-            [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()];
-        kinds.into_iter().map(signal).collect::<io::Result<_>>().map(Self)
-    }
-
-    /// Drops `work` as soon as one arrives, which puts the terminal back too.
-    async fn cut_short<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        let any = futures_util::future::select_all(self.0.iter_mut().map(|signal| signal.recv().boxed()));
-        tokio::select! {
-            biased;
-            _ = any => None,
-            done = work => Some(done),
-        }
-    }
-}
-
 pub async fn run(context: &Context, story: Option<Story>) -> Result<Answer, Failure> {
     screen::require_terminal()?;
-    let mut signals = Signals::listen().map_err(failed)?;
+    let kinds = [SignalKind::terminate(), SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit()];
+    let mut signals = Signals::listen(&kinds).map_err(failed)?;
     let sandbox = tempfile::Builder::new().prefix("tiebreak-demo-").tempdir().map_err(failed)?;
     let stories = async {
         match story {

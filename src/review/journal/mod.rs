@@ -8,18 +8,17 @@ mod reviews;
 mod writes;
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
 pub use reviews::{SavedReview, Slot};
 pub use writes::{OpenWrite, Unsettled};
 
-const FORMAT: u32 = 1;
+use crate::backend::durable::{PRIVATE, Versioned, write_whole};
 
 #[derive(Clone, Debug)]
 pub struct Journal {
@@ -34,13 +33,6 @@ pub enum JournalError {
     Damaged { path: PathBuf, source: serde_json::Error },
     #[error("{} has format {format}, from a newer tiebreak; upgrade to use it", path.display())]
     Newer { path: PathBuf, format: u32 },
-}
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    record: T,
 }
 
 impl Journal {
@@ -63,13 +55,7 @@ fn create_dir(dir: &Path) -> io::Result<()> {
 fn store(dir: &Path, name: &str, record: &impl Serialize) -> Result<File, JournalError> {
     let write = || {
         create_dir(dir)?;
-        let mut file = NamedTempFile::new_in(dir)?;
-        file.as_file().lock()?;
-        file.write_all(&serde_json::to_vec(&Versioned { format: FORMAT, record })?)?;
-        file.as_file().sync_all()?;
-        let file = file.persist(dir.join(name))?;
-        File::open(dir)?.sync_all()?;
-        Ok(file)
+        write_whole(&dir.join(name), &serde_json::to_vec(&Versioned::new(record))?, PRIVATE, File::lock)
     };
     write().map_err(io_error(dir))
 }
@@ -80,9 +66,9 @@ fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, JournalError> {
         other => other.map_err(io_error(path))?,
     };
     let damaged = |source| JournalError::Damaged { path: path.into(), source };
-    match serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.format {
-        FORMAT => serde_json::from_slice(&bytes).map_err(damaged),
-        format => Err(JournalError::Newer { path: path.into(), format }),
+    match serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.record() {
+        Ok(()) => serde_json::from_slice(&bytes).map_err(damaged),
+        Err(format) => Err(JournalError::Newer { path: path.into(), format }),
     }
 }
 

@@ -25,13 +25,16 @@ pub struct Done {
 }
 
 impl Done {
+    pub fn new(session: Session, start: Start, landed: Landed) -> Self {
+        Self { session, start, landed, resuming: None, scroll: Scroll::default() }
+    }
+
     /// Opens only if there is something to offer.
     pub fn follow(session: &Session, start: &Start, landed: Landed, effects: &mut Effects) {
         if landed.next.is_none() {
             return effects.say([&[landed.summary], &landed.notes[..]].concat().join("; "));
         }
-        let (session, start) = (session.clone(), start.clone());
-        effects.open(Self { session, start, landed, resuming: None, scroll: Scroll::default() });
+        effects.open(Self::new(session.clone(), start.clone(), landed));
     }
 
     fn go_on(&mut self, effects: &mut Effects) {

@@ -18,6 +18,7 @@ mod typing;
 
 use ratatui::layout::Rect;
 
+pub use done::Done;
 pub use opening::{Opening, Start};
 
 use self::changes::Changes;

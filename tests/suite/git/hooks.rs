@@ -104,3 +104,18 @@ fn a_hook_that_writes_files_gets_a_copy_of_the_result() {
         " M other\nmine\nlinter"
     );
 }
+
+#[test]
+fn a_signal_ends_a_check_and_removes_its_work_tree() {
+    for signal in ["TERM", "INT"] {
+        let repo = Sandbox::apart();
+        let (before, pipe) = (repo.snapshot(), repo.root().join("pipe").display().to_string());
+        // The pipe closes only when the check and its child are gone.
+        let check = format!("exec 3>{pipe}; pwd >&3; sleep 600 & kill -{signal} $PPID; wait");
+        repo.sh(&format!("mkfifo {pipe}"));
+        let copy = std::thread::spawn(move || std::fs::read_to_string(pipe).unwrap());
+        repo.yes(&["merge", "topic", "--check", &check]).fails(1, "quit");
+        assert!(!exists(&repo, copy.join().unwrap().trim_end()));
+        assert_eq!((repo.snapshot(), repo.sh("find .git -name 'tiebreak-*'")), (before, String::new()));
+    }
+}

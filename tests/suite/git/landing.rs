@@ -190,3 +190,17 @@ fn a_checkout_that_went_missing_or_gained_a_branch_is_left_alone() {
     repo.yes(&["merge", "topic", "--check", &switch]).fails(3, "branch_preview_stale");
     assert_eq!((repo.sh("git branch --show-current"), repo.rev("HEAD")), ("work".into(), repo.rev("away")));
 }
+
+#[test]
+fn the_preview_names_the_work_that_is_in_the_way() {
+    for args in [MERGE, &["rebase", "topic"]] {
+        let repo = Sandbox::apart();
+        repo.sh("echo mine > other; touch theirs");
+        assert!(!repo.preview(args)["effects"].to_string().contains("in the way"));
+        repo.sh("echo mine | tee theirs > added");
+        let index = repo.read(".git/index");
+        assert!(repo.preview(args)["effects"].to_string().contains("added, theirs is in the way"));
+        assert_eq!(repo.read(".git/index"), index);
+        repo.yes(args).fails(2, "files_in_the_way").says("added, theirs");
+    }
+}

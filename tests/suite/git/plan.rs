@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tiebreak::backend::git::{Git, stopped_sides};
 use tiebreak::backend::{Backend, Next, Plan, unobserved};
-use tiebreak::model::{Choices, Decision, MergeStyle, Operation, Status};
+use tiebreak::model::{Choices, Decision, MergeStyle, Operation, Status, StepState};
 use tiebreak::review::{Confirmed, Journal, Session};
 
 use super::{Road, Story};
@@ -117,4 +117,33 @@ async fn a_replayed_commit_is_compared_before_and_after() {
     for (change, text) in [(&changes.before[0], "3\n"), (&changes.after[0], "2\n3\n")] {
         assert_eq!(decided.load(change.after.as_ref().unwrap()).await.unwrap(), text);
     }
+}
+
+#[tokio::test]
+async fn a_commit_that_its_decisions_empty_keeps_its_conflicts() {
+    let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    let operation = Operation::Rebase { upstream: "main".into(), branch: Some("topic".into()), onto: None };
+    let (_, mut plan) = open(&repo, &operation).await;
+    for (decision, state) in [(Decision::Ours, StepState::Empty), (Decision::Both, StepState::Conflicted)] {
+        plan = plan.replay(&first_file(&plan, &decision), &unobserved()).await.unwrap();
+        assert_eq!(plan.preview().steps[0].state, state);
+    }
+}
+
+#[tokio::test]
+async fn a_stopped_rebase_has_no_draft_to_list() {
+    let repo = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    repo.sh("git rebase main topic || true; echo 4 > f; git add f");
+    assert!(Git::discover(&repo.dir).unwrap().drafts(&unobserved()).await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_setting_that_was_mended_after_a_refusal_counts() {
+    let repo = Sandbox::apart();
+    let (session, plan) = open(&repo, &merge()).await;
+    let confirmed = Confirmed::default();
+    repo.sh("git config commit.gpgSign true; git config gpg.format openpgp; git config gpg.program false");
+    session.submit(&plan, &confirmed, &unobserved()).await.unwrap_err();
+    repo.sh("git config commit.gpgSign false");
+    session.submit(&plan, &confirmed, &unobserved()).await.unwrap();
 }

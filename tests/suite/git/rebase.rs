@@ -172,6 +172,7 @@ fn later_conflicts_depend_on_earlier_decisions() {
     let mut decisions = taking(&first, &["ours"]);
     let second = repo.submit(REBASE, &decisions).fails(1, "unresolved_conflicts").json()["preview"].clone();
     assert_eq!((&second["preview_hash"], each(&second, "theirs")), (&first["preview_hash"], vec!["4\n"]));
+    assert_eq!(states(&second), ["empty", "conflicted", "waiting"]);
     assert_eq!(repo.snapshot(), before);
 
     let other_way = repo.fork();

@@ -126,3 +126,36 @@ fn a_push_that_only_one_url_took_is_not_called_a_refusal() {
     repo.script("../origin/hooks/pre-receive", "exit 1");
     repo.yes(INTO).fails(4, "outcome_unknown").says("took the push");
 }
+
+#[test]
+fn decisions_hold_for_the_same_commit_under_another_name() {
+    let start = Sandbox::of(
+        "echo 1 | tee f > g",
+        "echo 2 | tee f > g; echo 1 > d",
+        "echo 3 > f; rm g; mkdir d; echo 2 > d/x",
+    );
+    for command in ["merge", "rebase"] {
+        let repo = start.fork();
+        let decisions = take_all(&repo.preview(&[command, "topic"]), "theirs");
+        repo.sh("git update-ref refs/remotes/origin/topic topic; git branch -D topic; git branch other");
+        repo.yes(&[command, "topic"]).fails(2, "unknown_ref").says("did you mean origin/topic?");
+        let target = if command == "merge" { "--into" } else { "--branch" };
+        repo.submit(&[command, "origin/topic", target, "other"], &decisions).fails(3, "branch_preview_stale");
+        repo.submit(&[command, "origin/topic"], &decisions).exits(0);
+    }
+}
+
+#[test]
+fn undo_names_the_pushes_that_it_passes_over() {
+    let repo = with_origin();
+    let main = repo.rev("main");
+    repo.yes(&["merge", "main", "--into", "origin/topic"]).exits(0);
+    repo.yes(&["undo"]).fails(2, "nothing_to_undo").says("merge main into origin/topic");
+    repo.yes(&["merge", "topic"]).exits(0);
+    assert!(!repo.preview(&["undo"])["effects"].to_string().contains("revert"));
+    repo.yes(INTO).exits(0);
+    let revert = format!("tiebreak revert --commit {}", &repo.rev("origin/main")[..7]);
+    assert!(repo.preview(&["undo"])["effects"].to_string().contains(&revert));
+    repo.yes(&["undo"]).exits(0).says("merge topic into origin/main").says(&revert);
+    assert_eq!(repo.rev("main"), main);
+}

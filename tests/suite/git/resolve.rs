@@ -1,6 +1,7 @@
 //! Conflicts that git has stopped on.
 
 use super::{RESOLVE, Road, Story, each, exists};
+use crate::screen::pty::{ENTER, Pty};
 use crate::support::Sandbox;
 
 fn two_files() -> Sandbox {
@@ -143,4 +144,39 @@ fn a_file_finished_by_hand_keeps_its_mode_and_is_checked_for_problems() {
     repo.sh("echo 'a: 4' > f.yaml; chmod +x f.yaml");
     repo.yes(RESOLVE).exits(0);
     assert!(repo.git(&["ls-files", "-s"]).starts_with("100755"));
+}
+
+#[test]
+fn work_that_git_waits_to_commit_is_no_draft() {
+    let start = Sandbox::diverged("f", "1\n", "2\n", "3\n");
+    for (command, script) in [
+        ("rebase", "git rebase main topic"),
+        ("merge", "git merge topic"),
+        ("cherry-pick", "git cherry-pick topic"),
+        ("revert", "git revert topic"),
+        ("am", "git format-patch -1 --stdout topic | git am -3"),
+    ] {
+        let (repo, next) = (start.fork(), format!("git {command} --continue"));
+        repo.sh(&format!("({script}) || true; echo 4 > f; git add f"));
+        repo.yes(&["publish"]).fails(2, "operation_in_progress").says(&next);
+        repo.tiebreak(&[]).exits(0).says(&next);
+        if command == "rebase" {
+            Pty::tiebreak(&repo, &[]).sees(&next).press(ENTER).exits(0);
+            assert_eq!(repo.git(&["log", "--format=%s", "main..topic"]), "Change on topic");
+            assert_eq!(repo.git(&["show", "topic:f"]), "4");
+        }
+    }
+}
+
+#[test]
+fn the_place_in_a_rebase_and_a_stash_that_stays_are_named() {
+    let start = Sandbox::of("echo 1 > f", "echo 2 > f", "echo 1 > g");
+    start.sh("git switch -q topic; echo 3 > f; git commit -qam Second; echo 2 > g; git commit -qam Third");
+    for options in ["", "--apply", "--exec true"] {
+        let repo = start.fork();
+        repo.sh(&format!("git rebase {options} main || true"));
+        assert!(repo.preview(RESOLVE)["effects"].to_string().contains("commit 2 of 3"), "{options}");
+    }
+    start.sh("echo 4 > f; git stash; git switch main; git stash pop || true");
+    start.take(RESOLVE, "theirs").exits(0).says("stash@{0} is still in the stash list");
 }

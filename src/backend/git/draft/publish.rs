@@ -104,6 +104,8 @@ impl Planned for Publish {
         if tree == *committed {
             return Err(unchanged(&self.work));
         }
+        // It may be another work tree than `repo`, with settings of its own.
+        home.forget_settings();
         let mut hooks = Hooks::new(home, observer)?;
         let message = hooks.before_commit(CommitKind::PLAIN, branch, tree, message.unwrap_or_default())?;
         let new = Committer::new(home, observer)?.commit(tree, &[branch.commit], None, &message)?;

@@ -11,7 +11,7 @@ use crate::backend::Result;
 use crate::backend::git::command::both;
 use crate::backend::git::diff::Difference;
 use crate::backend::git::index::{Hidden, Index, Objects};
-use crate::backend::git::oid::{Entry, Mode, Oid};
+use crate::backend::git::oid::{Entry, Oid};
 use crate::backend::git::repo::Repo;
 use crate::backend::git::tree::{Edits, parents};
 use crate::backend::git::work_tree::refuse_in_the_way;
@@ -91,18 +91,11 @@ impl Checkout {
         };
         let mut blocked: BTreeSet<_> =
             staged.into_iter().filter(clashes).chain(unmerged.into_keys()).collect();
-        let fold = repo.flag("core.ignorecase")? == Some(true);
-        let key = |path: &FilePath| if fold { path.0.to_ascii_lowercase() } else { path.0.to_vec() };
-        let leaving: BTreeSet<_> =
-            files.iter().filter(|file| file.after.is_none()).map(|file| key(&file.path)).collect();
+        blocked.extend(repo.obstacles_to(&files)?);
         for Difference { path, before, after, .. } in &files {
             // A file that the user deleted is not in the way of its deletion.
             if before.is_some() && edited.contains(path) && (after.is_some() || repo.stat(path).is_some()) {
                 blocked.insert(path.clone());
-            }
-            if let Some(after) = after.filter(|_| before.is_none_or(|before| before.mode == Mode::Submodule))
-            {
-                blocked.extend(repo.obstacles(path, after.mode, &|path| leaving.contains(&key(path)))?);
             }
         }
         refuse_in_the_way(&blocked)?;

@@ -1,7 +1,7 @@
 //! The repository's own record of recent landings: proof for recovery, and what undo reverses.
 
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use super::Landing;
+use crate::backend::durable::{ORDINARY, Versioned, write_whole};
 use crate::backend::git::command::Doing;
 use crate::backend::git::repo::Repo;
-use crate::backend::git::write::Versioned;
 use crate::backend::{Error, Result};
 
 const KEPT: usize = 50;
@@ -58,13 +58,8 @@ impl Receipt {
 
 /// Replaces the file whole.
 pub fn store(path: &Path, record: &impl Serialize) -> Result<()> {
-    let write = || {
-        let draft = path.with_extension("new");
-        let mut file = File::create(&draft)?;
-        file.write_all(&serde_json::to_vec(&Versioned::new(record))?)?;
-        file.sync_all()?;
-        fs::rename(draft, path)
-    };
+    let write =
+        || write_whole(path, &serde_json::to_vec(&Versioned::new(record))?, ORDINARY, |_| Ok(())).map(drop);
     write().doing(|| format!("write {}", path.display()))
 }
 
@@ -76,5 +71,10 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let record: Versioned<T> = serde_json::from_slice(&bytes).map_err(|error| {
         Error::refused("journal", format!("{} is damaged ({error}); remove it and try again", path.display()))
     })?;
-    record.record().map(Some)
+    record.record().map(Some).map_err(|format| {
+        Error::refused(
+            "journal",
+            format!("{} has format {format}; upgrade tiebreak to use it", path.display()),
+        )
+    })
 }

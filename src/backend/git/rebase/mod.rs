@@ -18,9 +18,12 @@ use super::merge::side_effect;
 use super::oid::Oid;
 use super::plan::{Planned, Tips, bound_to};
 use super::repo::Repo;
+use super::work_tree::in_the_way;
 use super::write::Write;
 use crate::backend::{Error, Observer, Result, StepChanges};
-use crate::model::{Abilities, Choices, ConflictedFile, Count, Preview, Step, StepState, preview_hash};
+use crate::model::{
+    Abilities, Choices, ConflictedFile, Count, Operation, Preview, Step, StepState, preview_hash,
+};
 
 pub struct Rebase {
     preview: Arc<Preview>,
@@ -52,7 +55,13 @@ impl Rebase {
         let steps = replay(repo, &series, choices, observer)?;
         let bound = bound_to(&series.tips());
         let reached = steps.last().map_or(series.onto_tree, Replayed::tree);
-        let first_hash = || preview_hash(&series.operation, &bound).with(reached.raw()).finish();
+        // A colleague's clone may know the same upstream by another name.
+        let unnamed = Operation::Rebase {
+            upstream: String::new(),
+            branch: Some(series.branch.name.clone()),
+            onto: None,
+        };
+        let first_hash = || preview_hash(&unnamed, &bound).with(reached.raw()).finish();
         let hash = hash.map_or_else(first_hash, String::from);
         let mut preview = Preview::new(series.operation.clone(), hash, bound, series.sides.clone());
         let (branch, onto) = (&series.branch, series.onto());
@@ -95,6 +104,11 @@ impl Rebase {
             .effects
             .extend((series.merges > 0).then(|| format!("Leave out {merges}, as git rebase does")));
         preview.effects.extend(side_effect(branch, series.holder.as_deref()));
+        preview.effects.extend(in_the_way(
+            series.holder.as_deref().filter(|_| complete),
+            branch.commit,
+            reached,
+        )?);
         preview.abilities =
             Abilities { edit: true, check: true, remote: branch.remote.is_some(), save_early: false };
         Ok(Self { preview: Arc::new(preview), series, steps })

@@ -90,10 +90,10 @@ impl Replayer<'_> {
 
         let edits = merged.conflicts.settle_all(self.repo, &self.choices)?;
         let after = edits.map(|edits| self.repo.edit_tree(merged.tree, &edits)).transpose()?;
-        let state = if merged.conflicts.files(None).next().is_some() {
-            StepState::Conflicted
-        } else if after == Some(before) && !was_empty {
+        let state = if after == Some(before) && !was_empty {
             StepState::Empty
+        } else if merged.conflicts.files(None).next().is_some() {
+            StepState::Conflicted
         } else {
             StepState::Clean
         };

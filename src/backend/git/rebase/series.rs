@@ -53,7 +53,7 @@ impl Series {
         }
 
         observer.note(format!("listing the commits of {}", branch.name));
-        let encoding = format!("--encoding={}", repo.commit_encoding()?.unwrap_or("UTF-8"));
+        let encoding = format!("--encoding={}", repo.commit_encoding()?.as_deref().unwrap_or("UTF-8"));
         let range = format!("{}...{}", upstream.commit, branch.commit);
         let options = [
             "--reverse",

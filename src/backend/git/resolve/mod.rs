@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use staging::Staging;
-pub use stopped::resume;
+pub use stopped::{command as stopped_command, resume};
 
 use self::on_disk::{OnDisk, Seen};
 use self::stopped::Stopped;
@@ -47,6 +47,8 @@ pub struct Resolve {
     /// What git has already staged.
     clean: Vec<Difference>,
     origins: [Origin; 2],
+    /// The stash that git was applying.
+    stash: Option<String>,
     watched: Watched<Bound>,
 }
 
@@ -123,6 +125,7 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerg
         preview.changes = conflicts.changes(&clean);
         preview.files = conflicts.files(None).collect();
         preview.effects = vec![format!("Write and stage the resolved files in {}", top.display())];
+        preview.effects.extend(stopped.progress(repo));
         preview.effects.extend(
             stopped.command.map(|command| format!("Commit nothing: git {command} --continue comes next")),
         );
@@ -135,6 +138,7 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerg
         conflicts,
         clean,
         origins: stopped.origins,
+        stash: stopped.stash,
         watched: Watched::default(),
     })
 }
@@ -275,6 +279,6 @@ impl Planned for Resolve {
         }
         let reviewed =
             choices.edits.keys().filter_map(|path| Some((path.clone(), self.staged(path)?))).collect();
-        Staging::new(repo, edits, &self.seen, &reviewed).map(Write::Stage)
+        Staging::new(repo, edits, &self.seen, &reviewed, self.stash.clone()).map(Write::Stage)
     }
 }

@@ -25,6 +25,8 @@ pub struct Staging {
     expected: BTreeMap<FilePath, Seen>,
     /// The edited paths whose file is not already right.
     rewritten: BTreeSet<FilePath>,
+    /// The stash that git was applying.
+    stash: Option<String>,
 }
 
 fn changed(path: &FilePath) -> Error {
@@ -55,6 +57,7 @@ impl Staging {
         mut edits: Edits,
         bound: &BTreeMap<FilePath, Seen>,
         reviewed: &BTreeMap<FilePath, Entry>,
+        stash: Option<String>,
     ) -> Result<Self> {
         let mut known = Index::real(repo).entries(|_| true)?;
         let is_file = |path: FilePath| matches!(edits.get(&path), Some(Some(_)));
@@ -86,7 +89,7 @@ impl Staging {
         }
         refuse_in_the_way(&blocked)?;
         let rewritten = edits.iter().filter(|(path, entry)| files.get(path) != entry.as_ref());
-        Ok(Self { rewritten: rewritten.map(|(path, _)| path.clone()).collect(), edits, expected })
+        Ok(Self { rewritten: rewritten.map(|(path, _)| path.clone()).collect(), edits, expected, stash })
     }
 
     fn count(&self) -> Count {
@@ -205,6 +208,9 @@ impl Staging {
         } else {
             landed.next =
                 stopped::command(repo)?.map(|command| Next::Resume(format!("git {command} --continue")));
+            let stays =
+                |stash| format!("{stash} is still in the stash list, as git leaves it after a conflict");
+            landed.notes.extend(self.stash.as_ref().map(stays));
         }
         if attempt.keep_dir.exists() {
             landed.fields.insert("kept".into(), attempt.keep_dir.to_string_lossy().into());

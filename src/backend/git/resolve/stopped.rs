@@ -24,6 +24,8 @@ pub struct Stopped {
     /// A tree or a commit.
     pub their_tree: Option<Oid>,
     pub origins: [Origin; 2],
+    /// The stash that git was applying.
+    pub stash: Option<String>,
     incoming: Incoming,
 }
 
@@ -80,6 +82,7 @@ impl Stopped {
             head,
             their_tree: None,
             origins: [head.map_or(Origin::None, |tip| Origin::Among { tip, not: None }), Origin::None],
+            stash: None,
             incoming: Incoming::Unknown,
         };
         let state = |name: &str| state_file(&repo.git_dir, name);
@@ -175,8 +178,25 @@ impl Stopped {
         if let Some((number, id)) = best.1 {
             self.picking(repo, Some(id))?;
             self.sides.theirs = format!("stash@{{{number}}}");
+            self.stash = Some(self.sides.theirs.clone());
         }
         Ok(())
+    }
+
+    /// How far a rebase or a series of patches has come.
+    pub fn progress(&self, repo: &Repo) -> Option<String> {
+        let command = self.command.filter(|command| ["rebase", "am"].contains(command))?;
+        let number = |file| state_file(&repo.git_dir, file).parse::<usize>().ok();
+        let (at, all) = number("rebase-apply/next").zip(number("rebase-apply/last")).unwrap_or_else(|| {
+            // Git's own count takes in steps such as `exec` and `label`.
+            let picks = ["pick", "reword", "edit", "squash", "fixup", "merge", "p", "r", "e", "s", "f", "m"];
+            let is_commit =
+                |step: &&str| step.split_whitespace().next().is_some_and(|it| picks.contains(&it));
+            let count = |file| state_file(&repo.git_dir, file).lines().filter(is_commit).count();
+            let done = count("rebase-merge/done");
+            (done, done + count("rebase-merge/git-rebase-todo"))
+        });
+        Some(format!("Settle commit {at} of {all} of the git {command}"))
     }
 
     /// The index does not say which paths belong together, so git merges once more, in memory.
