@@ -82,8 +82,7 @@ impl Context {
         if let Some(profile) = self.chosen()? {
             return Ok((self.session_with(&profile)?, None));
         }
-        let git = Git::discover(self.target.dir.as_deref().unwrap_or(Path::new(".")))?;
-        let stopped = git.stop()?;
+        let (git, stopped) = Git::discover_with_stop(self.target.dir.as_deref().unwrap_or(Path::new(".")))?;
         Ok((self.session_on(Arc::new(git)), stopped))
     }
 

@@ -26,6 +26,8 @@ use crate::backend::Observe;
 use crate::backend::spawning::while_no_child_starts;
 
 const TICK: Duration = Duration::from_secs(1);
+/// The first frame waits this long for something to show, so that a quick start flashes no spinner.
+const FIRST_FRAME: Duration = Duration::from_millis(15);
 /// How long after asking for the background its answer is waited for, where that matters.
 const ANSWER_TIME: Duration = Duration::from_millis(200);
 
@@ -132,6 +134,7 @@ impl Loop {
         let mut resumed = signal(SignalKind::from_raw(Signal::CONT.as_raw()))?;
         self.take_terminal()?;
         self.ask_background()?;
+        (self.changed, self.next_frame) = (false, Some(self.started + FIRST_FRAME));
         let mut next_tick = Instant::now() + TICK;
         while !self.app.is_finished() {
             if self.terminal.take_if(|(_, terminal)| terminal.is_lost()).is_some() {

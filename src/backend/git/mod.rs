@@ -38,7 +38,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 
 use self::browse::Walk;
-use self::command::Doing;
+use self::command::{Doing, both};
 use self::conflicts::Unmerged;
 use self::objects::locked;
 use self::plan::{GitPlan, Planned, work};
@@ -54,7 +54,7 @@ pub struct Git {
     repo: Arc<Repo>,
     /// What the user's relative paths start from.
     dir: PathBuf,
-    /// What [`Self::stop`] found, for the plan that follows it.
+    /// What [`Self::discover_with_stop`] found, for the plan that follows it.
     found: Mutex<Option<Unmerged>>,
 }
 
@@ -69,15 +69,17 @@ impl Git {
         })
     }
 
-    /// What git has stopped on here. Blocks.
-    pub fn stop(&self) -> Result<Option<Stop>> {
-        let unmerged = self.repo.top.as_ref().map(|_| self.repo.explain(self.repo.unmerged())).transpose()?;
-        let mut found = locked(&self.found);
-        *found = unmerged.filter(|unmerged| !unmerged.is_empty());
-        if found.is_some() {
-            return Ok(Some(Stop::Conflicts));
-        }
-        Ok(resolve::stopped_command(&self.repo)?.map(Stop::Waiting))
+    /// The same, and what git has stopped on there. Both are asked at once, since a launch waits for them.
+    pub fn discover_with_stop(dir: &Path) -> Result<(Self, Option<Stop>)> {
+        let (unmerged, git) = both(|| resolve::unmerged_around(dir), || Self::discover(dir));
+        let git = git?;
+        let unmerged = git.repo.top.as_ref().map(|_| git.repo.explain(unmerged)).transpose()?;
+        let unmerged = unmerged.filter(|unmerged| !unmerged.is_empty());
+        let stop = match unmerged {
+            Some(_) => Some(Stop::Conflicts),
+            None => resolve::stopped_command(&git.repo)?.map(Stop::Waiting),
+        };
+        Ok((Self { found: unmerged.into(), ..git }, stop))
     }
 }
 

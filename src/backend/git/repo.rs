@@ -1,6 +1,7 @@
 //! One work tree of a repository, or a bare repository: where it is, and its settings.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
@@ -37,10 +38,8 @@ impl Repo {
             let message = format!("{} is not a directory; give -C the path of a repository", dir.display());
             return Err(Error::refused("not_a_repository", message));
         }
-        let named = ["GIT_DIR", "GIT_WORK_TREE"].map(|name| Some((name, std::env::var_os(name)?)));
-        let call =
-            named.iter().flatten().fold(Self::locate(dir), |call, (name, value)| call.env(name, value));
-        let found = Self::located(dir, &call.output()?, named.iter().any(Option::is_some));
+        let output = as_the_user_would(Self::locate(dir)).output()?;
+        let found = Self::located(dir, &output, naming_variables().next().is_some());
         found.or_else(|error| git_version(dir).and(Err(error)))
     }
 
@@ -154,6 +153,15 @@ impl Repo {
             |value: &str| !matches!(&*value.to_ascii_lowercase(), "false" | "no" | "off" | "0" | "");
         Ok(self.setting(name)?.as_deref().map(is_true))
     }
+}
+
+fn naming_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    ["GIT_DIR", "GIT_WORK_TREE"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)))
+}
+
+/// For a call that is made before the repository is found.
+pub fn as_the_user_would(call: Call) -> Call {
+    naming_variables().fold(call, |call, (name, value)| call.env(name, value))
 }
 
 pub fn scratch_dir() -> Result<TempDir> {

@@ -114,3 +114,13 @@ fn a_full_disk_is_reported_and_loses_no_saved_work() {
     assert!(screen.exits(2).sees("the review was not saved").is_restored());
     assert_eq!(saved_decisions(&sandbox), 1);
 }
+
+#[test]
+fn with_no_command_it_finds_the_conflicts_from_any_folder() {
+    let sandbox = three_conflicts();
+    sandbox.commit("sub/file", "text\n", "Add a folder");
+    sandbox.try_git(&["merge", "topic"]).exits(1);
+    let mut screen = Pty::tiebreak(&sandbox, &["-C", "sub"]);
+    screen.sees("Result · notes.txt").press("T").submit().sees("Continue with");
+    assert_eq!(sandbox.text("notes.txt"), super::notes("on topic"));
+}

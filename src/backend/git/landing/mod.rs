@@ -186,9 +186,8 @@ impl Landing {
             match self.checkout.as_ref().filter(|checkout| checkout.dir.as_path().is_dir()) {
                 Some(checkout) if ours => {
                     // Whoever removed our lock may have gone on to another commit or branch.
-                    if workshop.holds_index()
-                        || tip == Some(self.new) && home.is_on(self.target.full_name())?
-                    {
+                    let still_here = tip == Some(self.new) && home.is_on(self.target.full_name())?;
+                    if workshop.holds_index() || still_here {
                         checkout.complete(&workshop)?;
                     }
                 }

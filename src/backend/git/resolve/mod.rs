@@ -16,7 +16,7 @@ pub use stopped::{command as stopped_command, resume};
 use self::on_disk::{OnDisk, Seen};
 use self::stopped::Stopped;
 use super::attributes::{Attributes, read_attributes};
-use super::command::{both, fields};
+use super::command::{Call, both, fields};
 use super::conflicts::{Conflicts, Scene, Unmerged, Working, parse_unmerged};
 use super::diff::{Difference, parse_differences};
 use super::history::Origin;
@@ -24,7 +24,7 @@ use super::index::Index;
 use super::objects::{Blobs, Kind};
 use super::oid::{Entry, Oid};
 use super::plan::{Planned, Tips};
-use super::repo::Repo;
+use super::repo::{Repo, as_the_user_would};
 use super::three_way::not_editable;
 use super::tree::{Edits, check_edits, is_within};
 use super::watch::Watched;
@@ -54,9 +54,17 @@ pub struct Resolve {
 
 impl Repo {
     pub fn unmerged(&self) -> Result<Unmerged> {
-        // Unmerged paths are never inside a sparse directory, so those need not be expanded.
-        parse_unmerged(fields(&self.git(&["ls-files", "--unmerged", "--sparse", "-z"]).run()?))
+        parse_unmerged(fields(&self.git(&LIST_UNMERGED).run()?))
     }
+}
+
+/// From any directory of the work tree. Unmerged paths are never inside a sparse directory, so those
+/// need not be expanded.
+const LIST_UNMERGED: [&str; 7] = ["ls-files", "--unmerged", "--sparse", "--full-name", "-z", "--", ":/"];
+
+/// The same, of a repository that is still being looked for.
+pub fn unmerged_around(dir: &Path) -> Result<Unmerged> {
+    parse_unmerged(fields(&as_the_user_would(Call::git(dir, &LIST_UNMERGED)).run()?))
 }
 
 /// `unmerged` is given if it has just been listed.

@@ -67,10 +67,10 @@ impl Staging {
         for (path, seen) in bound.iter().filter(|(_, seen)| seen.file.is_none()) {
             let Some(entry) = seen.stages.survivor().filter(|_| edits.contains_key(path)) else { continue };
             for copy in set_aside(repo, path, entry)? {
-                if !known.contains_key(&copy) {
-                    edits.entry(copy.clone()).or_insert(None);
-                    known.insert(copy, entry);
-                }
+                known.entry(copy.clone()).or_insert_with(|| {
+                    edits.entry(copy).or_insert(None);
+                    entry
+                });
             }
         }
 
