@@ -72,7 +72,7 @@ def accept(listener: socket.socket, upstream: tuple[str, int], delay: float) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tiebreak", default="target/release/tiebreak")
+    parser.add_argument("tiebreak", help="a release build")
     parser.add_argument("--milliseconds", type=int, default=200, help="the round trip")
     parser.add_argument("--bytes", type=int, default=10_000, help="the size of the configuration")
     parser.add_argument("--branches", type=int, default=0, help="how many more the agent has")

@@ -53,7 +53,7 @@ def measure(tiebreak: str, cwd: Path, env: dict[str, str]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tiebreak", default="target/release/tiebreak", type=os.path.abspath)
+    parser.add_argument("tiebreak", type=os.path.abspath, help="a release build")
     parser.add_argument("--runs", default=9, type=int)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

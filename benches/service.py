@@ -139,7 +139,7 @@ def time_inbox(service: Service, branches: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tiebreak", default="target/release/tiebreak")
+    parser.add_argument("tiebreak", help="a release build")
     parser.add_argument("--database", help="an empty PostgreSQL database's URL (needs psql); else a SQLite file")
     parser.add_argument("--rounds", type=int, default=500, help="for 10 KB; a fifth as many for 1 MB")
     parser.add_argument("--branches", type=int, default=5000, help="0 skips the inbox")

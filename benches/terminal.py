@@ -14,7 +14,7 @@ class Pane:
     """Uses tmux's control mode, so that watching the screen starts no process and needs no polling."""
 
     def __init__(self, command: list[str], cwd: Path, env: dict[str, str], size: tuple[int, int] = (200, 50)) -> None:
-        waiting = f"printf ready; read line; clear; exec {shlex.join(command)}"
+        waiting = f"printf ready; read line; printf '\\033[H\\033[2J'; exec {shlex.join(command)}"
         self.tmux = subprocess.Popen(
             ["tmux", "-L", f"bench-{uuid.uuid4().hex}", "-f", os.devnull, "-u", "-C", "new-session",
              "-x", str(size[0]), "-y", str(size[1]), "sh", "-c", waiting],

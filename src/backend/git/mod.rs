@@ -39,10 +39,10 @@ use async_trait::async_trait;
 
 use self::browse::Walk;
 use self::command::{Doing, both};
-use self::conflicts::Unmerged;
 use self::objects::locked;
 use self::plan::{GitPlan, Planned, work};
 use self::repo::Repo;
+use self::resolve::HeadStart;
 use self::write::Write;
 use super::{Attempt, Backend, Capabilities, Error, Landed, Location, Observer, Plan, Result, Verdict};
 use crate::model::{
@@ -55,7 +55,7 @@ pub struct Git {
     /// What the user's relative paths start from.
     dir: PathBuf,
     /// What [`Self::discover_with_stop`] found, for the plan that follows it.
-    found: Mutex<Option<Unmerged>>,
+    head_start: Mutex<Option<HeadStart>>,
 }
 
 impl Git {
@@ -65,21 +65,28 @@ impl Git {
         Ok(Self {
             repo,
             dir: dir.canonicalize().doing(|| format!("find {}", dir.display()))?,
-            found: Mutex::default(),
+            head_start: Mutex::default(),
         })
     }
 
     /// The same, and what git has stopped on there. Both are asked at once, since a launch waits for them.
     pub fn discover_with_stop(dir: &Path) -> Result<(Self, Option<Stop>)> {
-        let (unmerged, git) = both(|| resolve::unmerged_around(dir), || Self::discover(dir));
-        let git = git?;
-        let unmerged = git.repo.top.as_ref().map(|_| git.repo.explain(unmerged)).transpose()?;
-        let unmerged = unmerged.filter(|unmerged| !unmerged.is_empty());
-        let stop = match unmerged {
-            Some(_) => Some(Stop::Conflicts),
-            None => resolve::stopped_command(&git.repo)?.map(Stop::Waiting),
+        let discover = || -> Result<_> {
+            let git = Self::discover(dir)?;
+            let repo = git.repo.top.as_ref().map(|_| git.repo.clone());
+            Ok((git, repo.map(|repo| std::thread::spawn(move || resolve::surroundings(&repo)))))
         };
-        Ok((Self { found: unmerged.into(), ..git }, stop))
+        let (unmerged, discovered) = both(|| resolve::unmerged_around(dir), discover);
+        let (git, surroundings) = discovered?;
+        if let Some(surroundings) = surroundings {
+            let unmerged = git.repo.explain(unmerged)?;
+            if !unmerged.is_empty() {
+                let head_start = Some(HeadStart { unmerged, surroundings }).into();
+                return Ok((Self { head_start, ..git }, Some(Stop::Conflicts)));
+            }
+        }
+        let stop = resolve::stopped_command(&git.repo)?.map(Stop::Waiting);
+        Ok((git, stop))
     }
 }
 
@@ -97,7 +104,7 @@ pub fn stopped_sides(dir: &Path) -> Option<Sides> {
 fn plan(
     repo: &Arc<Repo>,
     dir: &Path,
-    found: Option<Unmerged>,
+    head_start: Option<HeadStart>,
     operation: &Operation,
     observer: &Observer,
 ) -> Result<Arc<dyn Planned>> {
@@ -113,7 +120,7 @@ fn plan(
         Operation::Rebase { upstream, branch, onto } => {
             Arc::new(rebase::plan(repo, upstream, branch.as_deref(), onto.as_deref(), observer)?)
         }
-        Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths, found)?),
+        Operation::Resolve { paths } => Arc::new(resolve::plan(repo, dir, paths, head_start)?),
         Operation::Reconcile { branch, onto, stash } => {
             Arc::new(draft::reconcile::plan(repo, branch.as_deref(), onto.as_deref(), *stash, observer)?)
         }
@@ -139,8 +146,9 @@ impl Backend for Git {
 
     async fn plan(&self, operation: &Operation, observer: &Observer) -> Result<Arc<dyn Plan>> {
         let (dir, operation, observer) = (self.dir.clone(), operation.clone(), observer.clone());
-        let found = locked(&self.found).take();
-        let planned = work(&self.repo, move |repo| plan(repo, &dir, found, &operation, &observer)).await?;
+        let head_start = locked(&self.head_start).take();
+        let planned =
+            work(&self.repo, move |repo| plan(repo, &dir, head_start, &operation, &observer)).await?;
         Ok(Arc::new(GitPlan { repo: self.repo.clone(), planned }))
     }
 

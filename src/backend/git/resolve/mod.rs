@@ -5,8 +5,10 @@ mod staging;
 mod stopped;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::resume_unwind;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use foldhash::HashMap;
 
@@ -67,8 +69,21 @@ pub fn unmerged_around(dir: &Path) -> Result<Unmerged> {
     parse_unmerged(fields(&as_the_user_would(Call::git(dir, &LIST_UNMERGED)).run()?))
 }
 
-/// `unmerged` is given if it has just been listed.
-pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerged>) -> Result<Resolve> {
+/// What git has already staged, and the operation that it stopped in.
+pub type Surroundings = (Result<Vec<Difference>>, Result<Stopped>);
+
+pub fn surroundings(repo: &Repo) -> Surroundings {
+    let staged = repo.git(&["diff-index", "--cached", "-z", "-M", "--ita-invisible-in-index", "HEAD", "--"]);
+    both(|| parse_differences(&staged.run()?), || Stopped::find(repo))
+}
+
+/// What a launch asked of git before it knew that there were conflicts to resolve.
+pub struct HeadStart {
+    pub unmerged: Unmerged,
+    pub surroundings: JoinHandle<Surroundings>,
+}
+
+pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], head_start: Option<HeadStart>) -> Result<Resolve> {
     let top = repo.work_tree("resolve")?;
     let mut selection = paths.iter().map(|path| from_top(top, dir, path)).collect::<Result<Vec<_>>>()?;
     // From the root, so that the review can be reopened from any directory.
@@ -78,12 +93,13 @@ pub fn plan(repo: &Repo, dir: &Path, paths: &[FilePath], unmerged: Option<Unmerg
     if selection.is_empty() {
         selection.push(FilePath::default());
     }
-    let context = || {
-        let staged =
-            repo.git(&["diff-index", "--cached", "-z", "-M", "--ita-invisible-in-index", "HEAD", "--"]);
-        both(|| parse_differences(&staged.run()?), || Stopped::find(repo))
+    let ((staged, stopped), found) = match head_start {
+        Some(HeadStart { unmerged, surroundings }) => {
+            let found = Found::read(repo, Some(unmerged), &selection);
+            (surroundings.join().unwrap_or_else(|payload| resume_unwind(payload)), found)
+        }
+        None => both(|| surroundings(repo), || Found::read(repo, None, &selection)),
     };
-    let ((staged, stopped), found) = both(context, || Found::read(repo, unmerged, &selection));
     let (mut stopped, found) = (stopped?, found?);
     stopped.identify(repo, &found.unmerged)?;
     for (typed, path) in paths.iter().zip(&selection) {

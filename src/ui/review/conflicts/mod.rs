@@ -18,6 +18,7 @@ use self::rows::{Body, InContext};
 use self::stage::{Sheet, Stage};
 use super::desk::Desk;
 use super::{ReviewScreen, View, typing};
+use crate::backend::blocking;
 use crate::merge;
 use crate::model::{ConflictId, Decision, Preview, Sides, Suggestion};
 use crate::review::Position;
@@ -28,6 +29,8 @@ use crate::ui::text::syntax::Coloured;
 use crate::ui::theme::colour_is_off;
 use crate::ui::widgets::{List, Pane, Tint};
 
+/// Work for a later key waits this long, so that the terminal has a core to paint this one.
+const TERMINALS_TURN: Duration = Duration::from_millis(4);
 /// How long a conflict is on screen before its commits are looked up, which takes a core.
 const LINGER: Duration = Duration::from_millis(50);
 
@@ -193,15 +196,16 @@ impl Conflicts {
             return;
         };
         let preview = desk.review.preview().clone();
-        self.colouring = Some(effects.compute(
-            move |_| ahead::colour(&preview.files[next.file], next.conflict, height),
-            |screen: &mut ReviewScreen, coloured, effects| {
-                effects.unchanged = true;
-                let this = &mut screen.views.conflicts;
-                this.colouring = None;
-                this.new_colours.extend(coloured);
-            },
-        ));
+        let work = async move |_| {
+            tokio::time::sleep(TERMINALS_TURN).await;
+            blocking(move || Ok(ahead::colour(&preview.files[next.file], next.conflict, height))).await
+        };
+        self.colouring = Some(effects.run(work, |screen: &mut ReviewScreen, coloured, effects| {
+            effects.unchanged = true;
+            let this = &mut screen.views.conflicts;
+            this.colouring = None;
+            this.new_colours.extend(coloured.unwrap_or_default());
+        }));
     }
 
     fn linger(&mut self, effects: &mut Effects) {
