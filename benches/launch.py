@@ -77,8 +77,8 @@ class Tool:
     command: list[str]
     # Pressed in turn. Each changes the screen, and together they lead back to the start.
     keys: list[str]
-    # A key that must come first, to move from a list into the file.
-    enter_key: str | None = None
+    # Keys that must come first, to move from a list into the file.
+    enter_keys: tuple[str, ...] = ()
     shows: str = INCOMING
     fewest_conflicts: int = 3
 
@@ -105,9 +105,9 @@ def stopped_merge(shape: Shape, repo: Path, env: dict[str, str], with_jj: bool) 
 def measure(tool: Tool, repo: Path, env: dict[str, str], keys: int) -> tuple[float, list[float], float]:
     with Pane(tool.command, repo.with_name("jj") if tool.name == "jj resolve" else repo, env) as pane:
         launch = pane.press("Enter", lambda screen: tool.shows in COLOURS.sub("", screen))
-        if tool.enter_key:
+        for key in tool.enter_keys:
             pane.settle(0.3)
-            pane.ask(f"send-keys {tool.enter_key}")
+            pane.ask(f"send-keys '{key}'")
             pane.settle(1.5)
         times = []
         for count in range(keys):
@@ -140,8 +140,8 @@ def main() -> None:
         Tool("tiebreak", tiebreak, ["n", "n", "p", "p"]),
         Tool("tiebreak, deciding", tiebreak, ["t", "u"], fewest_conflicts=1),
         Tool("git-pincer", ["git-pincer"], ["n", "n", "p", "p"]),
-        Tool("lazygit", ["lazygit"], ["Right", "Right", "Left", "Left"], enter_key="Enter"),
-        Tool("jj resolve", jj, ["Down", "Down", "Up", "Up"], enter_key="f", shows="f00000."),
+        Tool("lazygit", ["lazygit"], ["Right", "Right", "Left", "Left"], enter_keys=("`", "Enter")),
+        Tool("jj resolve", jj, ["Down", "Down", "Up", "Up"], enter_keys=("f",), shows="f00000."),
     ]
     tools = [tool for tool in tools if shutil.which(tool.command[0]) and tool.name in (args.only or [tool.name])]
     print("| Input | Tool | Launch (ms) | Key, median (ms) | Key, p99 (ms) | Memory (MB) |\n|---|---|--:|--:|--:|--:|")
