@@ -81,6 +81,9 @@ impl Shown<'_> {
         if let Reason::Needed(rule) = &preview.reason {
             object["reason_needed"] = rule.as_str().into();
         }
+        if let Some(blocked) = &preview.blocked {
+            object["blocked"] = blocked.as_str().into();
+        }
         if open.is_empty() {
             object["result_hash"] = self.choices.result_hash(&preview.hash).into();
         }
@@ -125,6 +128,7 @@ impl Shown<'_> {
             format!("preview {}", preview.hash),
         ];
         lines.extend(preview.no_change.iter().chain(&preview.effects).cloned());
+        lines.extend(preview.blocked.iter().map(|blocked| format!("Blocked: {blocked}")));
         if let Reason::Needed(rule) = &preview.reason {
             lines.push(rule.clone());
         }

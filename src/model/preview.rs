@@ -29,6 +29,8 @@ pub struct Preview {
     pub message: Option<String>,
     /// Why submitting would write nothing, such as "main already contains topic".
     pub no_change: Option<String>,
+    /// Why a submission would be refused as things stand. Only a warning: the write looks again.
+    pub blocked: Option<String>,
     /// The whole result against the target, by path. Conflicted files are in it too.
     pub changes: Vec<Change>,
     /// In the order of review. A path has several entries when, say, mode and content both conflict.
@@ -181,6 +183,7 @@ impl Preview {
             effects: Vec::new(),
             message: None,
             no_change: None,
+            blocked: None,
             changes: Vec::new(),
             files: Vec::new(),
             problems: Vec::new(),

@@ -15,6 +15,8 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 10;
 pub const MAX_PAGE_ITEMS: u32 = 1000;
 /// The branch that an agent starts with.
 pub const DEFAULT_BRANCH: &str = "main";
+/// What a reader is told about any write.
+pub const READ_ONLY: &str = "this token can only read; ask for one with --role writer";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ErrorBody {

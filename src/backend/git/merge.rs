@@ -85,7 +85,7 @@ pub fn plan(
         preview.no_change = Some(format!("{ours} already contains {theirs}"));
     } else {
         preview.effects = [effect].into_iter().chain(side_effect(&target, holder.as_deref())).collect();
-        preview.effects.extend(in_the_way?);
+        preview.blocked = in_the_way?;
         preview.message = message?;
     }
     let edit = preview.message.is_some();

@@ -206,12 +206,8 @@ pub fn in_the_way(holder: Option<&Repo>, from: Oid, to: Oid) -> Result<Option<St
         let edited = fields(&listed).filter_map(|record| record.as_bytes().get(3..).map(FilePath::from));
         blocked.extend(edited.filter(|path| touched.contains(path)));
     }
-    Ok((!blocked.is_empty()).then(|| {
-        format!(
-            "Refuse to land while your work on {} is in the way: commit, stash or move it first",
-            listing(&blocked)
-        )
-    }))
+    Ok((!blocked.is_empty())
+        .then(|| format!("your work on {} is in the way; commit, stash or move it", listing(&blocked))))
 }
 
 pub fn refuse_in_the_way(paths: &BTreeSet<FilePath>) -> Result<()> {

@@ -19,6 +19,7 @@ pub struct Api {
 #[derive(Clone, Debug)]
 pub struct Identity {
     pub user: String,
+    pub role: wire::Role,
     pub receipts: bool,
 }
 
@@ -107,7 +108,7 @@ impl Api {
                 self.read::<wire::Caller>(Request::get(&["v1", "me"])),
                 self.read::<wire::Capabilities>(Request::get(&["v1", "capabilities"])),
             )?;
-            Ok(Identity { user: caller.user, receipts: capabilities.receipts })
+            Ok(Identity { user: caller.user, role: caller.role, receipts: capabilities.receipts })
         };
         self.service.identity.get_or_try_init(ask).await
     }

@@ -12,7 +12,7 @@ use tracing::{Instrument, debug_span, info_span};
 use super::App;
 use super::extract::too_large;
 use crate::server::error::{Error, Result, ensure};
-use crate::wire::{MAX_BODY_BYTES, Role, code};
+use crate::wire::{MAX_BODY_BYTES, READ_ONLY, Role, code};
 
 const OPEN_ROUTE: &str = "/v1/health";
 /// Half of the store's readers.
@@ -37,7 +37,7 @@ pub async fn authorize(State(app): State<App>, mut request: Request, next: Next)
     })?;
     tracing::Span::current().record("user", &caller.user);
     let allowed = request.method().is_safe() || caller.role >= Role::Writer;
-    ensure!(allowed, code::FORBIDDEN, "this token can only read; ask for one with --role writer");
+    ensure!(allowed, code::FORBIDDEN, "{READ_ONLY}");
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }

@@ -145,7 +145,7 @@ impl Inbox {
             return vec![direct, proposed];
         }
         (proposed.command, direct.command) = (Command::Accept, Command::MergeNow);
-        direct.sentence += " without approvals: an override, with a reason";
+        direct.sentence += " without approvals: an admin's override, with a reason";
         vec![proposed, direct]
     }
 

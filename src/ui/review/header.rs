@@ -100,7 +100,10 @@ fn warning(desk: &Desk, canvas: &Canvas) -> Option<String> {
     if let Some(cause) = desk.unreachable.as_ref().filter(|_| desk.tab == Tab::Submit) {
         return Some(format!("Cannot tell whether anything has moved: {cause}"));
     }
-    let writes = Count(desk.unsettled, "earlier write");
-    (desk.unsettled > 0)
-        .then(|| format!("The outcome of {writes} is unknown. Run tiebreak recover to settle it."))
+    if desk.unsettled > 0 {
+        let writes = Count(desk.unsettled, "earlier write");
+        return Some(format!("The outcome of {writes} is unknown. Run tiebreak recover to settle it."));
+    }
+    let blocked = desk.review.preview().blocked.as_ref().filter(|_| desk.tab != Tab::Submit);
+    blocked.map(|blocked| format!("Blocked: {blocked}"))
 }

@@ -153,6 +153,8 @@ impl Submit {
         }
         let effects = preview.no_change.iter().chain(&preview.effects);
         section(&mut page, "Effect", effects.map(|effect| (effect.clone(), theme.strong)).collect());
+        let blocked = preview.blocked.iter().filter(|_| self.refusal.is_none());
+        section(&mut page, "Blocked", blocked.map(|blocked| (blocked.clone(), theme.warning)).collect());
         page.gap();
         section(&mut page, "Result", vec![(summary(desk), Style::new())]);
         section(&mut page, "Decided", decided_files(desk).map(|text| (text, Style::new())).collect());
@@ -383,6 +385,13 @@ impl View for Submit {
                 let key = canvas.keymap.label(Command::Confirm);
                 vec![Span::styled(
                     format!("○ Refused. Once that is put right, {key} tries again."),
+                    theme.warning,
+                )]
+            }
+            None if desk.review.preview().blocked.is_some() => {
+                let key = canvas.keymap.label(Command::Confirm);
+                vec![Span::styled(
+                    format!("○ Blocked. Once that is put right, {key} confirms."),
                     theme.warning,
                 )]
             }

@@ -196,10 +196,10 @@ fn the_preview_names_the_work_that_is_in_the_way() {
     for args in [MERGE, &["rebase", "topic"]] {
         let repo = Sandbox::apart();
         repo.sh("echo mine > other; touch theirs");
-        assert!(!repo.preview(args)["effects"].to_string().contains("in the way"));
+        assert!(repo.preview(args)["blocked"].is_null());
         repo.sh("echo mine | tee theirs > added");
         let index = repo.read(".git/index");
-        assert!(repo.preview(args)["effects"].to_string().contains("added, theirs is in the way"));
+        assert!(repo.preview(args)["blocked"].to_string().contains("added, theirs is in the way"));
         assert_eq!(repo.read(".git/index"), index);
         repo.yes(args).fails(2, "files_in_the_way").says("added, theirs");
     }

@@ -169,6 +169,16 @@ fn a_hook_that_refuses_is_quoted_and_the_review_goes_on() {
 }
 
 #[test]
+fn work_in_the_way_shows_from_the_start_and_is_never_called_ready() {
+    let sandbox = three_conflicts();
+    sandbox.write("notes.txt", "mine");
+    let mut screen = merge(&sandbox);
+    screen.sees("Blocked: your work on").press("Ts").sees("Blocked. Once that is put right");
+    sandbox.git(&["stash", "-q"]);
+    screen.press("r").sees("Ready").press("y").exits(0);
+}
+
+#[test]
 fn exported_decisions_open_on_another_screen() {
     let sandbox = three_conflicts();
     sandbox.write("../taken", "precious");

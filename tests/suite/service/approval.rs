@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::team::{ADMIN, AUTHOR, REVIEWER, Team, ok, run, words};
+use super::team::{ADMIN, AUTHOR, READER, REVIEWER, Team, ok, run, words};
 use crate::support::{Sandbox, take_all};
 
 /// `main` needs one approval, and proposal 1 merges `topic` with its retries.
@@ -73,11 +73,32 @@ fn comments_and_requests_for_changes_stay_text() {
 }
 
 #[test]
+fn a_preview_says_what_the_callers_role_will_not_allow() {
+    let (team, author, reviewer) = proposed();
+    let (admin, reader) = (team.user(ADMIN), team.user(READER));
+    let told = |user: &Sandbox, command: &str| {
+        let preview = user.preview(&words(command));
+        (preview["blocked"].as_str().unwrap_or_default().to_string(), preview["reason_needed"].is_string())
+    };
+    for (command, rule) in [
+        ("merge topic", "main needs 1 approval; use tiebreak proposal create"),
+        ("proposal merge 1", "it lacks 1 approval; ask for a review"),
+    ] {
+        assert_eq!(told(&author, command), (rule.into(), false));
+        assert_eq!(told(&admin, command), (String::new(), true));
+    }
+    for command in ["merge topic", "proposal approve 1", "proposal merge 1", "deploy topic=100"] {
+        assert!(told(&reader, command).0.contains("can only read"), "{command}");
+    }
+    ok(&reviewer, "proposal approve 1 --yes");
+    assert_eq!(told(&author, "proposal merge 1"), (String::new(), false));
+}
+
+#[test]
 fn a_refused_publish_leads_to_a_proposal_of_the_draft() {
     let (team, author, reviewer) = proposed();
     run(&author, "branch update main --approvals 0").fails(2, "forbidden");
     team.save(AUTHOR, "main", json!({"timeout": 20}));
-    assert!(author.preview(&["publish"])["reason_needed"].is_string());
     let refused = run(&author, "publish --yes --reason Hurry").fails(2, "approval_required").json();
     assert_eq!(refused["next"], "tiebreak proposal create --draft --into main");
     assert_eq!(ok(&author, "proposal create --draft --yes")["id"], "2");

@@ -1,4 +1,4 @@
-//! A running `tiebreak serve` with three users, and direct calls to set it up and look into it.
+//! A running `tiebreak serve` with four users, and direct calls to set it up and look into it.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -15,6 +15,7 @@ use crate::support::{Run, Sandbox, TIEBREAK};
 pub const ADMIN: &str = "admin";
 pub const AUTHOR: &str = "author";
 pub const REVIEWER: &str = "reviewer";
+pub const READER: &str = "reader";
 
 pub struct Server {
     home: Sandbox,
@@ -36,7 +37,8 @@ impl Server {
     pub fn start(receipts: bool) -> Arc<Self> {
         let (mut home, database) = (Sandbox::empty(), Database::new());
         home.set_env("TIEBREAK_DATABASE", &database.location);
-        let tokens = [(ADMIN, "admin"), (AUTHOR, "writer"), (REVIEWER, "writer")].map(|(user, role)| {
+        let roles = [(ADMIN, "admin"), (AUTHOR, "writer"), (REVIEWER, "writer"), (READER, "reader")];
+        let tokens = roles.map(|(user, role)| {
             (user, home.tiebreak(&["token", "create", user, "--role", role]).exits(0).stdout.trim().into())
         });
         Arc::new(Self {

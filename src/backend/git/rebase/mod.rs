@@ -104,11 +104,7 @@ impl Rebase {
             .effects
             .extend((series.merges > 0).then(|| format!("Leave out {merges}, as git rebase does")));
         preview.effects.extend(side_effect(branch, series.holder.as_deref()));
-        preview.effects.extend(in_the_way(
-            series.holder.as_deref().filter(|_| complete),
-            branch.commit,
-            reached,
-        )?);
+        preview.blocked = in_the_way(series.holder.as_deref().filter(|_| complete), branch.commit, reached)?;
         preview.abilities =
             Abilities { edit: true, check: true, remote: branch.remote.is_some(), save_early: false };
         Ok(Self { preview: Arc::new(preview), series, steps })

@@ -47,6 +47,7 @@ pub async fn plan(api: &Api, traffic: &Traffic) -> Result<Arc<dyn Plan>> {
     preview.traffic = Some(TrafficChange { before: live.traffic, after: after.clone() });
     preview.reason = Reason::Optional;
     preview.abilities = Abilities { remote: true, ..Abilities::default() };
+    super::apply_role(api, &mut preview, None).await?;
     Ok(Arc::new(Deploying {
         service: api.service.clone(),
         preview: preview.into(),

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::approvals;
+use super::{apply_role, approvals};
 use crate::backend::service::api::Api;
 use crate::backend::service::write::{Decided, Writer};
 use crate::backend::service::{Service, read};
@@ -81,8 +81,8 @@ impl Merging {
     ) -> Result<Self> {
         let document = document_of(&answer).await?;
         let ours = Some(&answer.configs.ours);
-        let reason = if matches!(purpose, Purpose::Execute) { reason_of(&answer) } else { Reason::NotTaken };
-        let preview = Preview {
+        let (reason, unmet) = rules_of(&answer, &purpose);
+        let mut preview = Preview {
             changes: match merge::resolve(&document, &Default::default()) {
                 Some(result) => read::changes(ours, result),
                 None => vec![read::change(Status::Conflicted, ours, None)],
@@ -95,6 +95,7 @@ impl Merging {
             reason,
             ..Preview::new(operation, answer.preview_hash.clone(), answer.bound.clone(), sides_of(&answer))
         };
+        apply_role(api, &mut preview, unmet).await?;
         let (preview, answer) = (Arc::new(preview), Arc::new(answer));
         Ok(Self { service: api.service.clone(), preview, answer, document, purpose, reason: None })
     }
@@ -144,17 +145,18 @@ fn invalid_result(cause: impl std::fmt::Display) -> Error {
     )
 }
 
-fn reason_of(answer: &wire::Preview) -> Reason {
+/// Whether it takes a reason, and the approvals that it lacks.
+fn rules_of(answer: &wire::Preview, purpose: &Purpose) -> (Reason, Option<String>) {
     let rule = format!("{} needs {}", answer.action.written_branch(), approvals(answer.approvals_required));
     match (&answer.action, &answer.restores) {
-        (Action::Reconcile { .. } | Action::Revert { .. }, _) => Reason::NotTaken,
-        _ if answer.approvals_required == 0 => Reason::Optional,
+        _ if !matches!(purpose, Purpose::Execute) => (Reason::NotTaken, None),
+        (Action::Reconcile { .. } | Action::Revert { .. }, _) => (Reason::NotTaken, None),
+        _ if answer.approvals_required == 0 => (Reason::Optional, None),
         (_, Some(version)) => {
-            Reason::Needed(format!("{rule}, but this restores {}, which takes only a reason", short(version)))
+            let rule = format!("{rule}, but this restores {}, which takes only a reason", short(version));
+            (Reason::Needed(rule), None)
         }
-        _ => {
-            Reason::Needed(format!("{rule}: make a proposal, or as an admin give a reason to override that"))
-        }
+        _ => (Reason::Optional, Some(format!("{rule}; use tiebreak proposal create"))),
     }
 }
 

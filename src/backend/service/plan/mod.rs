@@ -10,8 +10,8 @@ use self::merging::{Merging, Purpose};
 pub use self::merging::{conflicted_files, document_of, sides_of};
 use super::api::{Api, branch_or_default};
 use crate::backend::{Error, Plan, Result, check_replacement};
-use crate::model::{Count, Operation, ProposalStep, RevertMode};
-use crate::wire::{self, Action, code};
+use crate::model::{Count, Operation, Preview, ProposalStep, Reason, RevertMode};
+use crate::wire::{self, Action, Role, code};
 
 pub async fn plan(api: &Api, operation: &Operation) -> Result<Arc<dyn Plan>> {
     let named = |branch: &Option<String>| branch_or_default(branch.as_deref()).to_string();
@@ -115,6 +115,20 @@ fn check(operation: &Operation, answer: &wire::Preview) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Says before the review what the caller's role will not allow after it. `unmet` is a rule that
+/// only an admin can override.
+async fn apply_role(api: &Api, preview: &mut Preview, unmet: Option<String>) -> Result<()> {
+    match (api.identity().await?.role, unmet) {
+        _ if preview.no_change.is_some() => {}
+        (Role::Reader, _) => preview.blocked = Some(wire::READ_ONLY.into()),
+        (Role::Admin, Some(rule)) => {
+            preview.reason = Reason::Needed(format!("{rule}, or give a reason to override that"));
+        }
+        (_, unmet) => preview.blocked = unmet,
+    }
+    Ok(())
 }
 
 pub fn reconcile(branch: &str) -> Operation {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::approvals;
+use super::{apply_role, approvals};
 use crate::backend::service::api::Api;
 use crate::backend::service::write::Writer;
 use crate::backend::service::{Service, read};
@@ -39,6 +39,7 @@ pub async fn approve(api: &Api, operation: &Operation, id: &str) -> Result<Arc<d
             vec![format!("Approves exactly this result, {result}; any change voids the approval")];
     }
     preview.message = Some(String::new());
+    apply_role(api, &mut preview, None).await?;
     Ok(Arc::new(Verdict { service: api.service.clone(), preview: preview.into(), proposal, reason: None }))
 }
 
@@ -47,12 +48,12 @@ pub async fn merge(api: &Api, operation: &Operation, id: &str) -> Result<Arc<dyn
     let branch = proposal.action.written_branch();
     preview.effects = vec![format!("Lands exactly this result on {branch}")];
     let missing = proposal.approvals_required.saturating_sub(proposal.approved_by.len() as u32);
-    let obstacle = match proposal.changes_requested_by.first() {
-        Some(reviewer) => Some(format!("{reviewer} requested changes")),
-        None => (missing > 0).then(|| format!("It lacks {}", approvals(missing))),
+    let unmet = match proposal.changes_requested_by.first() {
+        Some(reviewer) => Some(format!("{reviewer} requested changes; update the proposal")),
+        None => (missing > 0).then(|| format!("it lacks {}; ask for a review", approvals(missing))),
     };
-    let rule = obstacle.map(|obstacle| format!("{obstacle}; an admin can give a reason to override that"));
-    preview.reason = rule.map_or(Reason::Optional, Reason::Needed);
+    preview.reason = Reason::Optional;
+    apply_role(api, &mut preview, unmet).await?;
     preview.message = Some(proposal.message.clone());
     Ok(Arc::new(Verdict { service: api.service.clone(), preview: preview.into(), proposal, reason: None }))
 }

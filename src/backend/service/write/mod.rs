@@ -144,7 +144,7 @@ impl Writer {
                 format!("the request is larger than {} MB; make it smaller", wire::MAX_BODY_BYTES >> 20);
             return Err(Error::refused(code::TOO_LARGE, message));
         }
-        let Identity { user, receipts: receipt } = self.api.identity().await?.clone();
+        let Identity { user, receipts: receipt, .. } = self.api.identity().await?.clone();
         let resend = if receipt || expected.get().spends_its_binding() { Resend::Safe } else { Resend::Ask };
         let request = if receipt { request.deduplicated() } else { request };
         Intent::new(self.id, summary, resend, &Write { request, user, receipt, expected })
