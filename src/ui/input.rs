@@ -7,6 +7,7 @@ use crossterm::event::{Event, EventStream, KeyCode, MouseButton, MouseEventKind}
 use futures_util::StreamExt;
 use ratatui::layout::Position;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::sleep;
 
 use super::keymap::Key;
 
@@ -42,10 +43,17 @@ impl Reader {
             runtime.block_on(async {
                 let mut events = EventStream::new().take_until(stopping);
                 let mut answer = Answer::default();
-                while let Some(Ok(event)) = events.next().await {
-                    if let Some(input) = translate(event).and_then(|input| answer.sift(input)) {
-                        let _ = inputs.send((Instant::now(), input));
-                    }
+                loop {
+                    let passed = tokio::select! {
+                        biased;
+                        event = events.next() => {
+                            let Some(Ok(event)) = event else { break };
+                            let Some(input) = translate(event) else { continue };
+                            answer.sift((Instant::now(), input))
+                        }
+                        () = sleep(Answer::PAUSE), if answer.is_in_doubt() => answer.release(),
+                    };
+                    passed.into_iter().for_each(|input| _ = inputs.send(input));
                 }
             });
             drop(running);
@@ -85,35 +93,62 @@ fn translate(event: Event) -> Option<Input> {
 /// for keys. Picking it out here means that nothing waits for it, and that it may come at any time.
 #[derive(Default)]
 struct Answer {
-    so_far: Option<String>,
+    /// The keys that `text` came as. They are the user's after all, unless it grows to [`Self::START`].
+    held: Vec<Stamped>,
+    text: String,
     after_escape: bool,
+    /// It began with an escape of its own, as when the user presses Esc and later `]`.
+    may_be_typed: bool,
 }
 
 impl Answer {
-    fn sift(&mut self, input: Input) -> Option<Input> {
-        const START: &str = "11;rgb";
-        let Input::Key(key) = input else { return Some(input) };
+    const START: &str = "]11;rgb";
+    /// The terminal sends the rest sooner than this.
+    const PAUSE: Duration = Duration::from_millis(50);
+
+    fn has_begun(&self) -> bool {
+        self.text.starts_with(Self::START)
+    }
+
+    fn is_in_doubt(&self) -> bool {
+        self.may_be_typed && !self.held.is_empty()
+    }
+
+    fn release(&mut self) -> Vec<Stamped> {
+        self.text.clear();
+        std::mem::take(&mut self.held)
+    }
+
+    fn sift(&mut self, (read, input): Stamped) -> Vec<Stamped> {
+        let Input::Key(key) = input else { return vec![(read, input)] };
         // An escape that arrives apart from the next byte is a key of its own, and not that byte's Alt.
         let escaped = std::mem::replace(&mut self.after_escape, key.code == KeyCode::Esc) || key.alt;
-        let Some(mut text) = self.so_far.take() else {
-            self.so_far = (escaped && key.code == KeyCode::Char(']')).then(String::new);
-            return self.so_far.is_none().then_some(input);
-        };
-        let begun = text.starts_with(START);
+        let begun = self.has_begun();
         match key.code {
-            KeyCode::Char('\\') if begun => return is_light(&text).map(|light| Input::Background { light }),
-            KeyCode::Char('g') if key.ctrl => {
-                return is_light(&text).map(|light| Input::Background { light });
+            KeyCode::Char(end) if begun && (end == '\\' || end == 'g' && key.ctrl) => {
+                let light = is_light(&std::mem::take(&mut self.text));
+                return Vec::from_iter(light.map(|light| (read, Input::Background { light })));
             }
             KeyCode::Esc if begun => {}
             KeyCode::Char(next) if begun && (next.is_ascii_hexdigit() || ":/".contains(next)) => {
-                text.push(next)
+                self.text.push(next)
             }
-            KeyCode::Char(next) if START.starts_with(&format!("{text}{next}")) => text.push(next),
-            _ => return Some(input),
+            KeyCode::Char(next)
+                if (escaped || !self.text.is_empty())
+                    && Self::START.starts_with(&format!("{}{next}", self.text)) =>
+            {
+                if self.text.is_empty() {
+                    self.may_be_typed = !key.alt;
+                }
+                self.text.push(next);
+                self.held.push((read, input));
+                if self.has_begun() {
+                    self.held.clear();
+                }
+            }
+            _ => return [self.release(), vec![(read, input)]].concat(),
         }
-        self.so_far = Some(text);
-        None
+        Vec::new()
     }
 }
 

@@ -88,6 +88,23 @@ fn a_late_answer_about_the_background_sets_the_theme_and_is_no_keys() {
     assert!(!is_light(&mut screen));
     screen.press("\x1b]11;rgb:fbfb/eaea/dede\x1b\\").until("the light theme", is_light);
     screen.press("n").sees("conflict 2 of 3").sees("0 of 3 decided");
+    // With its escape apart, and ended by a bell.
+    screen.press(":").sees("Commands").press(ESC).loses("Commands");
+    screen.press("]11;rgb:1111/1b1b/1e1e\x07").until("the dark theme", |screen| {
+        matches!(background_of(screen, "second on topic"), Color::Rgb(..100, ..100, ..100))
+    });
+    screen.press("n").sees("conflict 3 of 3").sees("0 of 3 decided");
+}
+
+#[test]
+fn keys_that_begin_like_that_answer_are_still_keys() {
+    for keys in ["]", "]1", "]11;x"] {
+        let sandbox = three_conflicts();
+        sandbox.write("../home/.config/tiebreak/config.toml", "[screen.keys]\npalette = \"]\"\n");
+        let mut screen = merge(&sandbox);
+        screen.press("]").sees("Commands").press(ESC).loses("Commands");
+        screen.press(keys).sees("Commands").sees(&format!(": {}", &keys[1..]));
+    }
 }
 
 #[test]
