@@ -8,9 +8,10 @@ use clap::{Args, Subcommand};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 
 use super::answer::{Answer, Failure, warn};
+use super::signals::Signals;
 use crate::server::{self, Options, Server, Store, Token};
 use crate::wire::Role;
 
@@ -86,8 +87,8 @@ pub async fn serve(args: ServeArgs, json: bool) -> Result<Answer, Failure> {
     let listen = address(&args.listen).await.map_err(cannot_listen)?;
     let store = args.database.open().await?;
     // Before the address is printed, since whoever waits for it may signal at once.
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_listen)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(cannot_listen)?;
+    let mut signals =
+        Signals::listen(&[SignalKind::interrupt(), SignalKind::terminate()]).map_err(cannot_listen)?;
     let first_time = store.tokens().await?.iter().all(|token| token.revoked_at.is_some());
     let options = Options { listen, receipts: !args.no_receipts };
     let server = Server::start(store.clone(), options).await.map_err(cannot_listen)?;
@@ -109,10 +110,7 @@ pub async fn serve(args: ServeArgs, json: bool) -> Result<Answer, Failure> {
     if !listen.ip().is_loopback() {
         warn("this is plain HTTP beyond loopback; put a proxy that speaks TLS in front of it");
     }
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
+    signals.arrival().await;
     server.stop().await;
     // A transaction that outlasted the grace is rolled back when the process ends.
     let _ = tokio::time::timeout(Duration::from_secs(1), store.close()).await;

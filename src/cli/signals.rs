@@ -13,12 +13,15 @@ impl Signals {
         kinds.iter().copied().map(signal).collect::<io::Result<_>>().map(Self)
     }
 
+    pub async fn arrival(&mut self) {
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| signal.recv().boxed())).await;
+    }
+
     /// Drops `work` as soon as one arrives.
     pub async fn cut_short<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        let any = futures_util::future::select_all(self.0.iter_mut().map(|signal| signal.recv().boxed()));
         tokio::select! {
             biased;
-            _ = any => None,
+            () = self.arrival() => None,
             done = work => Some(done),
         }
     }

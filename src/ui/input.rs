@@ -97,8 +97,6 @@ struct Answer {
     held: Vec<Stamped>,
     text: String,
     after_escape: bool,
-    /// It began with an escape of its own, as when the user presses Esc and later `]`.
-    may_be_typed: bool,
 }
 
 impl Answer {
@@ -110,8 +108,9 @@ impl Answer {
         self.text.starts_with(Self::START)
     }
 
+    /// What is held began with an escape of its own, as when the user presses Esc and later `]`.
     fn is_in_doubt(&self) -> bool {
-        self.may_be_typed && !self.held.is_empty()
+        matches!(self.held.first(), Some((_, Input::Key(key))) if !key.alt)
     }
 
     fn release(&mut self) -> Vec<Stamped> {
@@ -137,9 +136,6 @@ impl Answer {
                 if (escaped || !self.text.is_empty())
                     && Self::START.starts_with(&format!("{}{next}", self.text)) =>
             {
-                if self.text.is_empty() {
-                    self.may_be_typed = !key.alt;
-                }
                 self.text.push(next);
                 self.held.push((read, input));
                 if self.has_begun() {

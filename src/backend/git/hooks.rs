@@ -121,25 +121,21 @@ impl<'a> Hooks<'a> {
             let scratch = scratch_dir()?;
             let file = scratch.path().join("MERGE_MSG");
             fs::write(&file, &message).doing(|| "write the message for the hooks")?;
-            let index = Index::of_tree(repo, tree)?;
-            let head = repo.as_if_on(target)?;
+            let (copy, index, head);
             // Such hooks stash, format and restore files, and the user's own are not the result.
-            let mut copy = None;
-            if !kind.in_place && self.exists(kind.first_hook)? {
-                let copy = copy.insert(check::Copy::new(repo, &target.as_head(), tree)?);
+            let aim: &dyn Fn(Call) -> Call = if !kind.in_place && self.exists(kind.first_hook)? {
+                copy = check::Copy::new(repo, &target.as_head(), tree)?;
                 repo.top.as_ref().map_or(Ok(()), |_| copy.link_ignored(repo))?;
-            }
+                &|call| copy.aim(call)
+            } else {
+                (index, head) = (Index::of_tree(repo, tree)?, repo.as_if_on(target)?);
+                &|call| head.iter().fold(call.env("GIT_INDEX_FILE", &index.path), |call, head| head.aim(call))
+            };
             let hooks: [(_, &[&OsStr]); 3] = [
                 (kind.first_hook, &[]),
                 ("prepare-commit-msg", &[file.as_os_str(), kind.source.as_ref()]),
                 ("commit-msg", &[file.as_os_str()]),
             ];
-            let aim = |call: Call| match &copy {
-                Some(copy) => copy.aim(call),
-                None => {
-                    head.iter().fold(call.env("GIT_INDEX_FILE", &index.path), |call, head| head.aim(call))
-                }
-            };
             for (name, args) in hooks {
                 self.must_pass(name, aim(self.call(name, args)).env("GIT_EDITOR", ":"))?;
             }

@@ -64,14 +64,10 @@ struct Opened {
 
 async fn open(session: Session, start: Start, observer: Observer) -> backend::Result<Opened> {
     let plan = session.backend.plan(&start.operation, &observer).await?;
-    let proposal = match &start.operation {
-        Operation::Proposal(ProposalStep::Update { id }) => {
-            Some(session.backend.proposal(id, &observer).await?)
-        }
-        _ => None,
-    };
     backend::blocking(move || {
         let (preview, location) = (plan.preview().clone(), session.backend.location());
+        let is_update = matches!(start.operation, Operation::Proposal(ProposalStep::Update { .. }));
+        let proposal = preview.proposal.clone().filter(|_| is_update);
         let message = start.message.or_else(|| start.from.as_ref()?.message.clone());
         let adopted =
             start.from.map(|from| from.choices(&preview)).transpose().map_err(|error| match error {

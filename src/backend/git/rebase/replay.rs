@@ -34,7 +34,7 @@ impl Replayed {
 
     /// Whether it becomes a commit. One that was empty from the start does, as in git.
     pub fn is_kept(&self) -> bool {
-        self.state == StepState::Clean || self.after != Some(self.before)
+        !self.state.is_left_out()
     }
 }
 

@@ -15,8 +15,6 @@ use crate::ui::review::typing::{Target, Typing};
 use crate::ui::screen::{Action, Offers};
 use crate::ui::widgets::{FILES, Goal, find, find_row};
 
-const MARKER_SIZE: usize = 7;
-
 const TAKES: [(Command, Decision); 5] = [
     (Command::Ours, Decision::Ours),
     (Command::Theirs, Decision::Theirs),
@@ -292,7 +290,8 @@ impl Conflicts {
             None if untouched && command == Command::EditOutside && has_lines => {
                 let (segments, conflicts) = (vec![Segment::Conflict(0)], vec![conflict.clone()]);
                 let alone = Document { segments, conflicts, sources: Vec::new() };
-                merge::with_markers(&alone, &Decisions::new(), &desk.review.preview().sides, MARKER_SIZE)
+                let sides = &desk.review.preview().sides;
+                merge::with_markers(&alone, &Decisions::new(), sides, merge::DEFAULT_MARKER_SIZE)
             }
             None => merge::decided_text(&file.document, at.conflict, &self.candidate(desk)),
         };
