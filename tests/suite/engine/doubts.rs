@@ -60,26 +60,28 @@ fn a_count_that_both_sides_raised() {
     assert_unsure("a.c", ["sum(2, [a, b]);\n", "sum(3, [x, a, b]);\n", "sum(3, [a, b, y]);\n"]);
 }
 
+/// Each side adds its own line below the same ones.
+#[track_caller]
+fn assert_additions_unsure(path: &str, above: &str, [ours, theirs]: [&str; 2]) {
+    assert_unsure(path, [above, &format!("{above}{ours}"), &format!("{above}{theirs}")]);
+}
+
 #[test]
 fn statements_and_numbered_items_that_happen_to_be_in_order() {
-    for (path, above, [ours, theirs]) in [
-        ("a.c", "A = 1,\nB = 2,\n", ["C = 3,\n", "D = 3,\n"]),
-        ("a.sh", "cd a\nls b\n", ["rm c\n", "mv c d\n"]),
-        ("Dockerfile", "COPY a b\nENV x=1\n", ["RUN a\n", "USER b\n"]),
-    ] {
-        assert_unsure(path, [above, &format!("{above}{ours}"), &format!("{above}{theirs}")]);
-    }
+    assert_additions_unsure("a.c", "A = 1,\nB = 2,\n", ["C = 3,\n", "D = 3,\n"]);
+    assert_additions_unsure("a.sh", "cd a\nls b\n", ["rm c\n", "mv c d\n"]);
+    assert_additions_unsure("Dockerfile", "COPY a b\nENV x=1\n", ["RUN a\n", "USER b\n"]);
 }
 
 #[test]
 fn one_name_imported_twice() {
-    for (path, above, [ours, theirs]) in [
-        ("a.py", "from a import x\n", ["from b import Foo\n", "from c import Bar, Foo\n"]),
-        ("a.rs", "use a::X;\n", ["use b::Error;\n", "use c::Error;\n"]),
-        ("a.js", "import { A } from 'a';\n", ["import { X } from 'b';\n", "import { Y as X } from 'c';\n"]),
-    ] {
-        assert_unsure(path, [above, &format!("{above}{ours}"), &format!("{above}{theirs}")]);
-    }
+    assert_additions_unsure("a.py", "from a import x\n", ["from b import Foo\n", "from c import Bar, Foo\n"]);
+    assert_additions_unsure("a.rs", "use a::X;\n", ["use b::Error;\n", "use c::Error;\n"]);
+    assert_additions_unsure(
+        "a.js",
+        "import { A } from 'a';\n",
+        ["import { X } from 'b';\n", "import { Y as X } from 'c';\n"],
+    );
 }
 
 #[test]

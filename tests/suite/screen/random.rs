@@ -77,6 +77,7 @@ fn no_keys_clicks_or_resizes_break_a_review() {
         for hook in ["pre-rebase", "pre-merge-commit"] {
             sandbox.script(&format!(".git/hooks/{hook}"), "exit 1");
         }
+        let before = sandbox.git(&["for-each-ref", "refs/heads"]);
         let operation = [["merge", "topic", "--no-ff"], ["rebase", "main", "--branch=topic"]];
         let mut screen = Pty::tiebreak(&sandbox, &operation[seed as usize % 2]);
         screen.sees("Result ·");
@@ -88,6 +89,7 @@ fn no_keys_clicks_or_resizes_break_a_review() {
         }
         assert!(!screen.is_restored(), "seed {seed}:\n{}", screen.text());
         screen.signal(Signal::TERM).exits(1);
+        assert_eq!(sandbox.git(&["for-each-ref", "refs/heads"]), before, "seed {seed}");
     }
 }
 

@@ -99,6 +99,10 @@ fn a_refused_publish_leads_to_a_proposal_of_the_draft() {
     let (team, author, reviewer) = proposed();
     run(&author, "branch update main --approvals 0").fails(2, "forbidden");
     team.save(AUTHOR, "main", json!({"timeout": 20}));
+    assert_eq!(
+        author.preview(&["publish"])["blocked"],
+        "main needs 1 approval; use tiebreak proposal create"
+    );
     let refused = run(&author, "publish --yes --reason Hurry").fails(2, "approval_required").json();
     assert_eq!(refused["next"], "tiebreak proposal create --draft --into main");
     assert_eq!(ok(&author, "proposal create --draft --yes")["id"], "2");
