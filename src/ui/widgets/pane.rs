@@ -13,7 +13,7 @@ use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Spot};
 use crate::ui::text::layout::{Breaks, Layout, character_start, without_ending};
 
-const SIDEWAYS: usize = 8;
+const SIDEWAYS: isize = 8;
 
 /// A row, and one of the screen lines into which it wraps.
 type Place = (usize, usize);
@@ -32,10 +32,11 @@ pub struct Pane {
     top: Place,
     left: usize,
     pub goal: Option<Goal>,
-    pending: isize,
+    /// Rows down and columns right that the next frame goes, after the goal.
+    pending: (isize, isize),
+    /// It has left the place that it was to [follow](Self::follow).
+    scrolled: bool,
     pub height: usize,
-    /// The width of the last frame, and whether it wrapped.
-    shape: (u16, bool),
     /// The rows of the last frame.
     pub visible: Range<usize>,
 }
@@ -123,20 +124,30 @@ impl Pane {
     /// Returns whether the action was a movement.
     pub fn act(&mut self, action: Action) -> bool {
         match (action, action.rows(self.height)) {
-            (Action::Run(Command::Left), _) => self.left = self.left.saturating_sub(SIDEWAYS),
-            (Action::Run(Command::Right), _) => self.left += SIDEWAYS,
-            (Action::Run(Command::Top), _) => (self.goal, self.pending) = (Some(Goal::Show(0, 0)), 0),
+            (Action::Run(Command::Left), _) => self.pending.1 -= SIDEWAYS,
+            (Action::Run(Command::Right), _) => self.pending.1 += SIDEWAYS,
+            (Action::Run(Command::Top), _) => (self.goal, self.pending) = (Some(Goal::Show(0, 0)), (0, 0)),
             (Action::Run(Command::Bottom), _) => {
-                (self.goal, self.pending) = (Some(Goal::Show(usize::MAX, usize::MAX / 2)), 0);
+                (self.goal, self.pending) = (Some(Goal::Show(usize::MAX, usize::MAX / 2)), (0, 0));
             }
-            (_, Some(rows)) => self.pending += rows,
+            (_, Some(rows)) => self.pending.0 += rows,
             _ => return false,
         }
         true
     }
 
-    pub fn is_resized(&self, area: Rect, wrap: bool) -> bool {
-        (self.height, self.shape) != (area.height.into(), (area.width, wrap))
+    /// Call this before each frame. The pane stays on `place`, however that and the window change,
+    /// until a movement or another goal takes it away.
+    pub fn follow(&mut self, place: impl FnOnce() -> Goal) {
+        if !self.scrolled {
+            self.scrolled = self.goal.is_some() || self.pending != (0, 0);
+            self.goal.get_or_insert_with(place);
+        }
+    }
+
+    /// Also the movements that no frame has shown yet.
+    pub fn forget_scrolling(&mut self) {
+        (self.goal, self.pending, self.scrolled) = (None, (0, 0), false);
     }
 
     fn settle(&mut self, geometry: &Geometry) {
@@ -162,17 +173,15 @@ impl Pane {
             }
             None => {}
         }
-        let pending = std::mem::take(&mut self.pending);
-        self.top = match pending.cmp(&0) {
-            Ordering::Less => geometry.up(self.top, pending.unsigned_abs()),
-            _ => geometry.down(self.top, pending.unsigned_abs()),
+        let (rows, columns) = std::mem::take(&mut self.pending);
+        self.top = match rows.cmp(&0) {
+            Ordering::Less => geometry.up(self.top, rows.unsigned_abs()),
+            _ => geometry.down(self.top, rows.unsigned_abs()),
         };
         if self.top.0 + self.height >= geometry.showing.rows.count() {
             self.top = self.top.min(geometry.up(geometry.end(), above));
         }
-        if geometry.wrap {
-            self.left = 0;
-        }
+        self.left = if geometry.wrap { 0 } else { self.left.saturating_add_signed(columns) };
     }
 
     fn show_column(&mut self, geometry: &Geometry, row: usize, byte: usize) {
@@ -193,7 +202,7 @@ impl Pane {
         let digits = showing.highest_number.max(10).ilog10() as usize + 1;
         // Beside the text: the cursor, the number, the sign between spaces, and a cell at the right.
         let width = usize::from(column_width).saturating_sub(digits + 5);
-        (self.height, self.shape) = (area.height.into(), (area.width, canvas.wrap));
+        self.height = area.height.into();
         if width == 0 || self.height == 0 || rows.count() == 0 {
             return;
         }

@@ -70,14 +70,6 @@ fn a_change_of_line_ending_alone_is_visible() {
 }
 
 #[test]
-fn a_conflict_taller_than_its_pane_says_how_much_is_hidden() {
-    let lines = |word: &str| (1..=40).map(|line| format!("{word} {line}\n")).collect::<String>();
-    let sandbox = Sandbox::diverged("tall.txt", "", lines("first"), lines("second"));
-    let mut screen = merge(&sandbox);
-    screen.resize(80, 24).sees("↓ 34 more").press("G").sees("↑ 34 more").loses("↓");
-}
-
-#[test]
 fn a_bound_path_keeps_its_underscores() {
     let sandbox = Sandbox::diverged("snake_case.py", "a\n", "b\n", "c\n");
     sandbox.try_git(&["merge", "topic"]).exits(1);

@@ -7,6 +7,7 @@ mod looking;
 pub mod pty;
 mod random;
 mod rebase;
+mod scrolling;
 mod service;
 mod stale;
 

@@ -93,7 +93,6 @@ impl Conflicts {
             }
         }
         self.draw_pane(desk, canvas, inside, Part::Result, file);
-        self.recentre = false;
     }
 
     fn draw_files(&mut self, desk: &Desk, canvas: &mut Canvas, mut area: Rect) {
@@ -177,13 +176,13 @@ impl Conflicts {
             let picker = self.picker.as_ref().filter(|picker| picker.side == part as usize);
             match caret {
                 Some((row, byte)) => pane.goal = Some(Goal::Show(row, byte)),
-                None if self.recentre || pane.is_resized(area, canvas.wrap) => pane.goal = Some(rows.goal()),
                 // The line that was picked last joins the end.
-                None if part == Part::Result && self.is_picking() => {
-                    pane.goal = Some(Goal::Show(rows.core().end.saturating_sub(1), 0));
+                None if part == Part::Result && self.is_picking() && rows.core().len() > 1 => {
+                    pane.goal = Some(Goal::Show(rows.core().end - 1, 0));
                 }
                 None => {}
             }
+            pane.follow(|| rows.goal());
             let path =
                 if rows.described || self.sheet.unescaped { String::new() } else { file.path.to_string() };
             let showing = Showing {

@@ -144,9 +144,9 @@ impl Conflicts {
             Command::Accept if self.focus == Part::Files => self.focus = Part::Result,
             Command::Accept => self.accept(desk, at),
             Command::Back => {
-                (self.focus, self.highlighted, self.accepting, self.recentre) =
-                    (Part::Result, None, None, true);
+                (self.focus, self.highlighted, self.accepting) = (Part::Result, None, None);
                 self.query.clear();
+                self.recentre();
             }
             Command::FileOurs | Command::FileTheirs => {
                 let decision = if command == Command::FileOurs { Decision::Ours } else { Decision::Theirs };
@@ -175,13 +175,14 @@ impl Conflicts {
                 desk.follow = true;
             }
             Command::Pick => {
-                (self.picker, self.focus, self.recentre) = (Some(Picker::new(conflict)), Part::Result, true)
+                (self.picker, self.focus) = (Some(Picker::new(conflict)), Part::Result);
+                self.recentre();
             }
             Command::Edit | Command::EditOutside => self.edit(desk, at, command, effects),
             Command::Next | Command::Previous => match neighbour(desk, command == Command::Next) {
                 Some(next) => desk.go_to(next),
                 None => {
-                    self.recentre = true;
+                    self.recentre();
                     effects.warn(if command == Command::Next {
                         "This is the last conflict"
                     } else {
@@ -200,7 +201,8 @@ impl Conflicts {
                 self.focus = order[(here + step) % order.len()];
             }
             Command::ShowBase => {
-                (self.show_base, self.focus, self.recentre) = (!self.show_base, Part::Result, true)
+                (self.show_base, self.focus) = (!self.show_base, Part::Result);
+                self.recentre();
             }
             Command::Comment => {
                 desk.ask_comment(file.path.clone(), Subject::Conflict(conflict.id.clone()), effects)
@@ -305,7 +307,10 @@ impl Conflicts {
             [Part::Ours, Part::Theirs].map(|part| self.rows(desk, part).map_or(0, |rows| rows.core().start));
         let Some(picker) = &mut self.picker else { return };
         match action {
-            Action::Run(Command::Back) => return (self.picker, self.recentre) = (None, true),
+            Action::Run(Command::Back) => {
+                self.picker = None;
+                return self.recentre();
+            }
             Action::Run(Command::Edit) => return self.edit(desk, at, Command::Edit, effects),
             Action::Run(Command::Accept) => {
                 let decision = picker.decision();

@@ -71,8 +71,9 @@ pub struct Conflicts {
     show_base: bool,
     panes: [Pane; 4],
     files: List,
-    /// The panes go back to the conflict in the next frame.
-    recentre: bool,
+    /// The conflict, its decision and the highlighted suggestion. Only the user changes these, so a
+    /// change brings the panes back to the conflict, which work in the background never does.
+    looking_at: Option<(ConflictId, Option<Decision>, Option<usize>)>,
     query: String,
     /// The row of the last match.
     found: Option<usize>,
@@ -110,6 +111,10 @@ fn within_reach(desk: &Desk, at: Position) -> impl Iterator<Item = Position> {
 impl Conflicts {
     pub fn is_picking(&self) -> bool {
         self.picker.is_some()
+    }
+
+    fn recentre(&mut self) {
+        self.panes.iter_mut().for_each(Pane::forget_scrolling);
     }
 
     /// Turns a click on the result into one on the editor that it holds.
@@ -263,7 +268,6 @@ impl View for Conflicts {
         let same_conflict = self.stage.as_ref().is_some_and(|stage| stage.conflict.id == conflict.id);
         let same_document = Arc::ptr_eq(&self.sheet.document, document);
         let decided = self.sheet.update(document, &desk.review.choices().decisions, desk.revision);
-        self.recentre |= decided;
         let outdated = decided && self.stage.as_ref().is_some_and(|stage| stage.is_outdated(&self.sheet));
         if outdated || !same_document || !same_conflict {
             let before = std::mem::replace(&mut self.stage, Stage::new(&self.sheet, at.conflict, effects));
@@ -275,11 +279,16 @@ impl View for Conflicts {
                     self.linger(effects);
                 }
             }
-            (self.files.selected, self.recentre) = (at.file, true);
+            self.files.selected = at.file;
+        }
+        let looking_at = Some((conflict.id.clone(), desk.review.decision(at).cloned(), self.highlighted));
+        if self.looking_at != looking_at {
+            self.looking_at = looking_at;
+            self.recentre();
         }
         let candidate = self.candidate(desk);
-        if self.stage.as_mut().is_some_and(|stage| stage.show(document, candidate)) && !self.is_picking() {
-            self.recentre = true;
+        if let Some(stage) = &mut self.stage {
+            stage.show(document, candidate);
         }
         if self.suggesting.is_none() {
             self.load_suggestions(desk, at, effects);

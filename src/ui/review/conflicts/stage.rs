@@ -193,18 +193,16 @@ impl Stage {
         self.comparing = Some(effects.compute(
             move |_| compare(Diff::new),
             |screen: &mut ReviewScreen, sides, _| {
-                let view = &mut screen.views.conflicts;
-                if let Some(stage) = &mut view.stage {
-                    (stage.sides, stage.comparing, view.recentre) = (sides, None, true);
+                if let Some(stage) = &mut screen.views.conflicts.stage {
+                    (stage.sides, stage.comparing) = (sides, None);
                 }
             },
         ));
     }
 
-    /// Returns whether that is a change.
-    pub fn show(&mut self, document: &Document, decision: Decision) -> bool {
+    pub fn show(&mut self, document: &Document, decision: Decision) {
         if self.shown.as_ref() == Some(&decision) {
-            return false;
+            return;
         }
         let chosen =
             Some(merge::decided_text(document, self.index, &decision)).filter(|text| !text.is_empty());
@@ -218,7 +216,6 @@ impl Stage {
         self.result_lines = first..first + lines;
         self.result = Excerpt::of_text(self.against(&text), text).or_remark(self.remark(chosen.as_ref()));
         self.shown = Some(decision);
-        true
     }
 
     pub(super) fn in_context<'a>(
