@@ -1,13 +1,14 @@
 //! Reads the terminal on a thread of its own, and keeps the terminal's answers apart from keys.
 
-use std::sync::mpsc as blocking;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc as blocking};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{Event, EventStream, KeyCode, MouseButton, MouseEventKind};
-use futures_util::StreamExt;
+use crossterm::event::{self, Event, KeyCode, MouseButton, MouseEventKind};
 use ratatui::layout::Position;
-use tokio::sync::{mpsc, oneshot};
-use tokio::time::sleep;
+use rustix::process::{Signal, getpid, kill_process};
+use tokio::sync::mpsc;
 
 use super::keymap::Key;
 
@@ -29,45 +30,53 @@ pub type Stamped = (Instant, Input);
 
 /// Reads until it is dropped. Crossterm never returns from reading a terminal that has hung up,
 /// which is why this is a thread that can be left behind, and not a branch of the event loop.
+/// Its `EventStream` will not do: the thread behind that cannot be waited for, and can still take a
+/// line that is meant for an editor or a password prompt.
 pub struct Reader {
-    stop: Option<oneshot::Sender<()>>,
+    stop: Arc<AtomicBool>,
     stopped: blocking::Receiver<()>,
 }
 
 impl Reader {
+    /// Only a thread that is stuck on a lost terminal takes this long to stop.
+    const PATIENCE: Duration = Duration::from_secs(1);
+
     pub fn start(inputs: mpsc::UnboundedSender<Stamped>) -> Self {
-        let (stop, stopping) = oneshot::channel();
         let (running, stopped) = blocking::channel();
-        let runtime = tokio::runtime::Handle::current();
+        let this = Self { stop: Arc::default(), stopped };
+        let stop = this.stop.clone();
         std::thread::spawn(move || {
-            runtime.block_on(async {
-                let mut events = EventStream::new().take_until(stopping);
-                let mut answer = Answer::default();
-                loop {
-                    let passed = tokio::select! {
-                        biased;
-                        event = events.next() => {
-                            let Some(Ok(event)) = event else { break };
-                            let Some(input) = translate(event) else { continue };
-                            answer.sift((Instant::now(), input))
-                        }
-                        () = sleep(Answer::PAUSE), if answer.is_in_doubt() => answer.release(),
-                    };
-                    passed.into_iter().for_each(|input| _ = inputs.send(input));
-                }
-            });
+            // An error means that the terminal is lost, which the event loop sees for itself.
+            let _ = read_until(&stop, &inputs);
             drop(running);
         });
-        Self { stop: Some(stop), stopped }
+        this
     }
 }
 
 impl Drop for Reader {
     /// Waits for the thread, so that it takes no key meant for whoever has the terminal next.
     fn drop(&mut self) {
-        self.stop = None;
-        let _ = self.stopped.recv_timeout(Duration::from_millis(250));
+        self.stop.store(true, Ordering::SeqCst);
+        // Apart from a key, only a resize ends a read.
+        let _ = kill_process(getpid(), Signal::WINCH);
+        let _ = self.stopped.recv_timeout(Self::PATIENCE);
     }
+}
+
+fn read_until(stop: &AtomicBool, inputs: &mpsc::UnboundedSender<Stamped>) -> io::Result<()> {
+    // Crossterm listens for resizes from its first call on, so that comes before the first look at `stop`.
+    event::poll(Duration::ZERO)?;
+    let mut answer = Answer::default();
+    while !stop.load(Ordering::SeqCst) {
+        let passed = if answer.is_in_doubt() && !event::poll(Answer::PAUSE)? {
+            answer.release()
+        } else {
+            translate(event::read()?).map(|input| answer.sift((Instant::now(), input))).unwrap_or_default()
+        };
+        passed.into_iter().for_each(|input| _ = inputs.send(input));
+    }
+    Ok(())
 }
 
 fn translate(event: Event) -> Option<Input> {
