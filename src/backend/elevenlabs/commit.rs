@@ -139,7 +139,7 @@ impl Commit {
     async fn successor(&self, service: &ElevenLabs, observer: &Observer) -> Result<Option<Successor>> {
         let written = self.written()?;
         let tip = service.tip(&written.branch_id, observer).await?;
-        let mut newer = service.walk(&tip.id, Some(&written.version), MAX_LOOK_BACK, observer).await?;
+        let mut newer = service.walk(&tip.id, |id| id == written.version, MAX_LOOK_BACK, observer).await?;
         let Some(version) = newer.items.pop() else { return Ok(None) };
         if newer.next.as_ref() != Some(&written.version) {
             let message = format!(

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::ElevenLabs;
-use super::read::Branches;
+use super::read::{Branches, MAX_PAGES};
 use super::wire::{Deployment, Split, author};
 use super::write::Write;
 use crate::backend::http::{Method, Request};
@@ -51,7 +51,10 @@ impl Branches {
 
 impl ElevenLabs {
     async fn deployment_page(&self, cursor: Option<&str>, observer: &Observer) -> Result<Page<Deployment>> {
-        self.page(self.get(&["deployments"]), "page_size", cursor, observer).await
+        let number = cursor.map_or(Ok(1), str::parse).unwrap_or(MAX_PAGES);
+        let (items, mut following) =
+            self.page(self.get(&["deployments"]), "page_size", number, observer).await?;
+        Ok(Page { items, next: following.next().map(|number| number.to_string()) })
     }
 
     pub(super) async fn newest_deployment(&self, observer: &Observer) -> Result<String> {

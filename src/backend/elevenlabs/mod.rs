@@ -6,9 +6,11 @@ mod deploy;
 mod document;
 mod errors;
 mod fields;
+mod history;
 mod plan;
 mod read;
 mod secrets;
+mod standing;
 mod wire;
 mod write;
 
@@ -37,13 +39,23 @@ use crate::model::{
 pub const DEFAULT_URL: &str = "https://api.elevenlabs.io";
 pub const TOKEN_VARIABLE: &str = "ELEVENLABS_API_KEY";
 const AGENTS: [&str; 3] = ["v1", "convai", "agents"];
+/// Short, so that a screen has the newest versions while the older ones are read one by one.
+const LOG_PAGE: usize = 8;
 
 #[derive(Clone)]
 pub struct ElevenLabs {
     http: Http,
     agent: String,
     secrets: Arc<Secrets>,
-    main_id: Arc<OnceCell<Option<String>>>,
+    cache: Arc<Cache>,
+}
+
+/// What has been read about one agent, and need not be read again.
+#[derive(Default)]
+struct Cache {
+    main_id: OnceCell<Option<String>>,
+    known: history::Known,
+    counted: standing::Counted,
 }
 
 impl ElevenLabs {
@@ -51,7 +63,7 @@ impl ElevenLabs {
     pub fn new(url: &str, agent: &str, api_key: &str, options: Options) -> Result<Self> {
         let endpoint = Endpoint::new(url, Token::in_header("xi-api-key", api_key), options)?;
         let (http, secrets) = (Http::new(endpoint, errors::explain), Arc::new(Secrets::new(api_key)));
-        Ok(Self { http, agent: agent.into(), secrets, main_id: Arc::default() })
+        Ok(Self { http, agent: agent.into(), secrets, cache: Arc::default() })
     }
 
     fn request(&self, method: Method, path: &[&str]) -> Request {
@@ -129,9 +141,9 @@ impl Backend for ElevenLabs {
                     self.plan_pair(Pair { direction: Direction::Rebase, source, target }, observer).await?,
                 )
             }
-            Operation::Revert { mode: RevertMode::To, version, branch, replace_draft: None } => Arc::new(
-                self.plan_revert(version, branches.await?.writable(branch.as_deref())?, observer).await?,
-            ),
+            Operation::Revert { mode: RevertMode::To, version, branch, replace_draft: None } => {
+                Arc::new(self.plan_revert(version, branch.as_deref(), observer).await?)
+            }
             Operation::Deploy { traffic } => Arc::new(self.plan_deploy(traffic, observer).await?),
             other => return Err(refusal(other)),
         })
@@ -155,7 +167,9 @@ impl Backend for ElevenLabs {
     }
 
     async fn send(&self, attempt: &Attempt, observer: &Observer) -> Result<Landed> {
-        attempt.intent.body::<Write>()?.send(self, observer).await
+        let sent = attempt.intent.body::<Write>()?.send(self, observer).await;
+        self.cache.counted.forget().await;
+        sent
     }
 
     async fn look_up(&self, attempt: &Attempt, observer: &Observer) -> Result<Verdict> {
@@ -165,14 +179,14 @@ impl Backend for ElevenLabs {
     async fn log(&self, branch: Option<&str>, paging: &Paging, observer: &Observer) -> Result<Page<Version>> {
         let start = match &paging.cursor {
             Some(version) => version.clone(),
-            None => self.find(branch, observer).await?.id,
+            None => self.find(branch, &self.all_branches(false, observer).await?, observer).await?.id,
         };
-        Ok(self.walk(&start, None, paging.limit.clamp(1, MAX_PAGE), observer).await?.map(Version::from))
+        Ok(self.walk(&start, |_| false, paging.limit.clamp(1, LOG_PAGE), observer).await?.map(Version::from))
     }
 
     async fn show(&self, version: Option<&str>, observer: &Observer) -> Result<VersionContent> {
-        let shown = self.find(version, observer).await?;
-        let version = Version::from(self.version(&shown.id, observer).await?);
+        let shown = self.find(version, &self.all_branches(false, observer).await?, observer).await?;
+        let version = Version::from(self.version(&shown.id, None, observer).await?);
         let parent = match version.parents.first() {
             Some(parent) => Some(self.content(parent, observer).await?.masked),
             None => None,
@@ -185,7 +199,9 @@ impl Backend for ElevenLabs {
     }
 
     async fn diff(&self, from: &str, to: Option<&str>, observer: &Observer) -> Result<Vec<Change>> {
-        let (before, after) = try_join!(self.find(Some(from), observer), self.find(to, observer))?;
+        let branches = self.all_branches(false, observer).await?;
+        let (before, after) =
+            try_join!(self.find(Some(from), &branches, observer), self.find(to, &branches, observer))?;
         Ok(after.masked.changes_from(Some(&before.masked)))
     }
 
@@ -209,25 +225,7 @@ impl Backend for ElevenLabs {
     }
 
     async fn standing(&self, branch: &str, against: Option<&str>, observer: &Observer) -> Result<Standing> {
-        let branches = self.all_branches(true, observer).await?;
-        let (source, target) = (branches.find(Some(branch))?, branches.find(against)?);
-        if source.id == target.id {
-            return Ok(Standing::default());
-        }
-        let counts = |branch: &wire::Branch, base: &wire::Branch| {
-            let compared_with = branch.base_branch_id.as_ref().or(branches.main_id.as_ref());
-            branch.commits_ahead.zip(branch.commits_behind).filter(|_| compared_with == Some(&base.id))
-        };
-        let reversed = || counts(target, source).map(|(ahead, behind)| (behind, ahead));
-        let (ahead, behind) = counts(source, target).or_else(reversed).ok_or_else(|| {
-            Error::refused(
-                "unsupported",
-                "ElevenLabs counts versions only against a branch's own base; preview the merge instead",
-            )
-        })?;
-        let preview =
-            self.ask_preview(Pair { direction: Direction::Merge, source, target }, false, observer).await?;
-        Ok(Standing { ahead, behind, conflicts: preview.conflicts.map_or(0, |conflicts| conflicts.len()) })
+        self.compare(branch, against, observer).await
     }
 
     async fn agents(&self, paging: &Paging, observer: &Observer) -> Result<Page<Agent>> {
@@ -238,7 +236,7 @@ impl Backend for ElevenLabs {
     }
 
     fn with_agent(&self, key: &str) -> Result<Arc<dyn Backend>> {
-        Ok(Arc::new(Self { agent: key.into(), main_id: Arc::default(), ..self.clone() }))
+        Ok(Arc::new(Self { agent: key.into(), cache: Arc::default(), ..self.clone() }))
     }
 
     async fn deployments(&self, paging: &Paging, observer: &Observer) -> Result<Page<Deployment>> {

@@ -201,10 +201,13 @@ impl ElevenLabs {
     pub(super) async fn plan_revert(
         &self,
         version: &str,
-        branch: &Branch,
+        branch: Option<&str>,
         observer: &Observer,
     ) -> Result<VersionPlan> {
-        let (old, tip) = try_join!(self.find(Some(version), observer), self.tip(&branch.id, observer))?;
+        let branches = self.all_branches(false, observer).await?;
+        let branch = branches.writable(branch)?;
+        let (old, tip) =
+            try_join!(self.find(Some(version), &branches, observer), self.tip(&branch.id, observer))?;
         let execution = Execution {
             summary: format!("revert {} to {}", branch.name, old.id),
             request: self.request(Method::Post, &["branches", &branch.id, "revert"]),
@@ -319,7 +322,7 @@ impl Plan for VersionPlan {
         let mut arrivals = Vec::new();
         for tip in &self.execution.tips {
             let Some(then) = earlier.get(&tip.role) else { continue };
-            let versions = self.service.walk(&tip.version, Some(then), MAX_PAGE, &unobserved()).await?;
+            let versions = self.service.walk(&tip.version, |id| id == then, MAX_PAGE, &unobserved()).await?;
             arrivals.extend(versions.items.into_iter().map(|version| (tip.branch.clone(), version.into())));
         }
         Ok(arrivals)

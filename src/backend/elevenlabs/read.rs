@@ -1,24 +1,24 @@
-//! Reads of branches, versions and configurations.
+//! Reads of branches and configurations.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
-use futures_util::try_join;
+use futures_util::{StreamExt, TryStreamExt, stream, try_join};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::ElevenLabs;
 use super::config::Masked;
-use super::wire::{Agent, Branch, Listing, Version};
+use super::wire::{Agent, Branch, Listing};
 use crate::backend::http::Request;
 use crate::backend::{Error, Observer, Result};
-use crate::model::{Page, short};
 
 pub const MAX_PAGE: usize = 100;
 /// Ends a list whose server never says that it is over.
-const MAX_PAGES: usize = 1000;
+pub const MAX_PAGES: usize = 1000;
 const SHORT_ID: usize = 7;
-/// How far back on each branch a short id is looked for. A version can cost a request.
-const RECENT: usize = 30;
+/// How many reads of one kind go side by side.
+pub const AT_ONCE: usize = 8;
 /// What the other backends call the default branch. Here it may have any name.
 const DEFAULT_NAME: &str = "main";
 
@@ -64,24 +64,24 @@ impl Branches {
 }
 
 impl ElevenLabs {
-    /// One of the numbered pages of a list. `size` is the name of the parameter, which varies.
+    /// One of the numbered pages of a list, and those that are known to follow. `size` is the name of
+    /// the parameter, which varies.
     pub(super) async fn page<T: DeserializeOwned>(
         &self,
         request: Request,
         size: &str,
-        cursor: Option<&str>,
+        number: usize,
         observer: &Observer,
-    ) -> Result<Page<T>> {
-        let number = cursor.map_or(Ok(1), str::parse::<usize>).unwrap_or(MAX_PAGES);
+    ) -> Result<(Vec<T>, RangeInclusive<usize>)> {
         let Listing { results, meta } =
             self.call(&request.query(&json!({size: MAX_PAGE, "page": number})), observer).await?;
         let (total, size) = meta.map_or((None, None), |meta| (meta.total, meta.page_size));
         // The server may cap the size, so unless it says both, only an empty page proves the end.
-        let more = match (total, size) {
-            (Some(total), Some(size)) => number.saturating_mul(size) < total,
-            _ => !results.is_empty(),
+        let last = match (total, size) {
+            (Some(total), Some(size @ 1..)) => total.div_ceil(size),
+            _ => number.saturating_add(usize::from(!results.is_empty())),
         };
-        Ok(Page { items: results, next: (more && number < MAX_PAGES).then(|| (number + 1).to_string()) })
+        Ok((results, number.saturating_add(1)..=last.min(MAX_PAGES)))
     }
 
     /// `counted` has the service compare each with its base branch, which is slow.
@@ -89,11 +89,21 @@ impl ElevenLabs {
         let request = self
             .get(&["branches"])
             .query(&json!({"include_archived": true, "include_commit_status": counted.then_some(true)}));
-        let list = crate::backend::gather(usize::MAX, |paging| {
-            let request = request.clone();
-            async move { self.page::<Branch>(request, "limit", paging.cursor.as_deref(), observer).await }
-        });
-        let main = self.main_id.get_or_try_init(|| async {
+        let list = async {
+            let (mut all, mut numbers) = (Vec::<Branch>::new(), 1..=1);
+            while !numbers.is_empty() {
+                let pages =
+                    numbers.clone().map(|number| self.page(request.clone(), "limit", number, observer));
+                let pages: Vec<_> =
+                    stream::iter(Vec::from_iter(pages)).buffered(AT_ONCE).try_collect().await?;
+                for (branches, following) in pages {
+                    all.extend(branches);
+                    numbers = following;
+                }
+            }
+            Ok(all)
+        };
+        let main = self.cache.main_id.get_or_try_init(|| async {
             self.call::<Agent>(&self.get(&[]), observer).await.map(|agent| agent.main_branch_id)
         });
         let (mut all, main_id) = try_join!(list, main)?;
@@ -128,59 +138,18 @@ impl ElevenLabs {
     }
 
     /// Takes a name for a branch, else a version id, else the end of a recent one, as screens shorten it.
-    pub(super) async fn find(&self, name: Option<&str>, observer: &Observer) -> Result<Snapshot> {
-        let branches = self.all_branches(false, observer).await?;
-        let name = match (branches.find(name), name) {
-            (Err(_), Some(name)) => name,
-            (branch, _) => return self.tip(&branch?.id, observer).await,
-        };
-        if name.chars().count() != SHORT_ID {
-            return self.content(name, observer).await;
-        }
-        let mut ids = BTreeSet::new();
-        for branch in branches.all.iter().filter(|branch| !branch.is_archived) {
-            let recent = self.walk(&self.tip(&branch.id, observer).await?.id, None, RECENT, observer).await?;
-            ids.extend(recent.items.into_iter().map(|it| it.id).filter(|id| short(id) == name));
-        }
-        match ids.pop_first().filter(|_| ids.is_empty()) {
-            Some(id) => self.content(&id, observer).await,
-            None => {
-                let message = format!(
-                    "{name} is no branch, nor one recent version; take a full id from tiebreak log --json"
-                );
-                Err(Error::refused("version_not_found", message))
-            }
-        }
-    }
-
-    pub(super) async fn version(&self, id: &str, observer: &Observer) -> Result<Version> {
-        self.call(&self.get(&["versions", id]), observer).await
-    }
-
-    /// Follows first parents from `start` until it has `limit` versions or comes to `stop`. There is
-    /// no list of versions, but a branch tells its recent ones, which saves a request for each.
-    pub(super) async fn walk(
+    pub(super) async fn find(
         &self,
-        start: &str,
-        stop: Option<&str>,
-        limit: usize,
+        name: Option<&str>,
+        branches: &Branches,
         observer: &Observer,
-    ) -> Result<Page<Version>> {
-        let (mut items, mut next) = (Vec::<Version>::new(), Some(start.to_string()));
-        let (mut recent, mut asked, mut seen) = (HashMap::new(), HashSet::new(), HashSet::new());
-        while let Some(id) = next.as_deref().filter(|id| items.len() < limit && Some(*id) != stop) {
-            if let Some(last) = items.last().filter(|last| asked.insert(last.branch_id.clone())) {
-                let versions = self.branch(&last.branch_id, observer).await?.most_recent_versions;
-                recent.extend(versions.into_iter().flatten().map(|version| (version.id.clone(), version)));
+    ) -> Result<Snapshot> {
+        match (branches.find(name), name) {
+            (Err(_), Some(ending)) if ending.chars().count() == SHORT_ID => {
+                self.content(&self.full_id(ending, branches, observer).await?, observer).await
             }
-            let version = match recent.remove(id) {
-                Some(version) => version,
-                None => self.version(id, observer).await?,
-            };
-            seen.insert(id.to_string());
-            next = version.parent_ids().into_iter().next().filter(|parent| !seen.contains(parent));
-            items.push(version);
+            (Err(_), Some(id)) => self.content(id, observer).await,
+            (branch, _) => self.tip(&branch?.id, observer).await,
         }
-        Ok(Page { items, next })
     }
 }

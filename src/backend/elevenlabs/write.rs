@@ -40,14 +40,15 @@ impl ElevenLabs {
         description: &str,
         observer: &Observer,
     ) -> Result<Intent> {
+        let branches = self.all_branches(false, observer).await?;
         // Otherwise a look-up could take the existing branch for the new one.
-        if self.all_branches(false, observer).await?.find(Some(name)).is_ok() {
+        if branches.find(Some(name)).is_ok() {
             return Err(Error::refused(
                 "branch_exists",
                 format!("the branch {name} exists; choose another name"),
             ));
         }
-        let start = self.find(from, observer).await?.id;
+        let start = self.find(from, &branches, observer).await?.id;
         let body = json!({"parent_version_id": start, "name": name, "description": description});
         let write = Write::CreateBranch {
             request: self.request(Method::Post, &["branches"]).json(&body)?,
@@ -122,7 +123,8 @@ impl Write {
                     return Ok(Verdict::NotYet(format!("there is no branch {name}")));
                 };
                 let tip = service.tip(&branch.id, observer).await?;
-                let versions = service.walk(&tip.id, Some(start), super::read::MAX_PAGE, observer).await?;
+                let versions =
+                    service.walk(&tip.id, |id| id == start, super::read::MAX_PAGE, observer).await?;
                 let first = versions
                     .items
                     .last()

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
@@ -56,6 +57,9 @@ struct Shared<S> {
     service: S,
     calls: Vec<Call>,
     interceptions: Vec<(Wanted, Answer<S>)>,
+    delay: Duration,
+    waiting: usize,
+    most_waiting: usize,
 }
 
 /// Stops when it is dropped.
@@ -70,7 +74,15 @@ impl<S: StandIn> Host<S> {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let shared = Arc::new(Mutex::new(Shared { service, calls: Vec::new(), interceptions: Vec::new() }));
+        let shared = Shared {
+            service,
+            calls: Vec::new(),
+            interceptions: Vec::new(),
+            delay: Duration::ZERO,
+            waiting: 0,
+            most_waiting: 0,
+        };
+        let shared = Arc::new(Mutex::new(shared));
         let app = axum::Router::new().fallback(serve::<S>).with_state(shared.clone());
         let (stop, stopped) = oneshot::channel();
         std::thread::spawn(move || {
@@ -87,6 +99,16 @@ impl<S: StandIn> Host<S> {
     /// Looks at the service's state, or changes it as another user would.
     pub fn with<T>(&self, act: impl FnOnce(&mut S) -> T) -> T {
         act(&mut self.shared.lock().unwrap().service)
+    }
+
+    /// Each request waits this long, as it would for a distant service.
+    pub fn set_delay(&self, delay: Duration) {
+        self.shared.lock().unwrap().delay = delay;
+    }
+
+    /// How many requests have sat out the delay side by side.
+    pub fn most_at_once(&self) -> usize {
+        self.shared.lock().unwrap().most_waiting
     }
 
     pub fn calls(&self) -> Vec<Call> {
@@ -154,7 +176,17 @@ async fn serve<S: StandIn>(
         body: serde_json::from_slice(&bytes).unwrap_or_default(),
         bytes,
     };
+    let delay = {
+        let shared = &mut *shared.lock().unwrap();
+        shared.waiting += 1;
+        shared.most_waiting = shared.most_waiting.max(shared.waiting);
+        shared.delay
+    };
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
     let shared = &mut *shared.lock().unwrap();
+    shared.waiting -= 1;
     shared.calls.push(call.clone());
     let is_typed =
         call.bytes.is_empty() || call.headers.get("content-type").is_some_and(|it| it == "application/json");

@@ -45,6 +45,8 @@ pub struct Agent {
     pub versions: Vec<Version>,
     pub branches: Vec<Branch>,
     pub deployments: Vec<Deployment>,
+    /// Pages are as long as a client asks for.
+    pub full_pages: bool,
 }
 
 /// Every secret in it starts with `hush`.
@@ -94,8 +96,8 @@ pub fn node(kind: &str, y: u32) -> Value {
     node
 }
 
-impl Agent {
-    pub fn new() -> Self {
+impl Default for Agent {
+    fn default() -> Self {
         let first = Version {
             branch: 0,
             parent: None,
@@ -106,9 +108,11 @@ impl Agent {
         };
         let main =
             Branch { name: MAIN.into(), description: String::new(), archived: false, parent: None, tip: 0 };
-        Self { versions: vec![first], branches: vec![main], deployments: Vec::new() }
+        Self { versions: vec![first], branches: vec![main], deployments: Vec::new(), full_pages: false }
     }
+}
 
+impl Agent {
     pub fn index(&self, name: &str) -> usize {
         self.branches.iter().position(|branch| branch.name == name).unwrap()
     }

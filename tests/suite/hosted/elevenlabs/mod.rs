@@ -1,6 +1,7 @@
 //! The ElevenLabs backend, through the real binary.
 
 pub mod agent;
+mod economy;
 mod merging;
 mod reading;
 mod recovery;
@@ -22,7 +23,7 @@ const LANGUAGE: &str = "/conversation_config/agent/language";
 
 /// The main branch and `topic` have each changed something else.
 fn diverged() -> User<Agent> {
-    let mut agent = Agent::new();
+    let mut agent = Agent::default();
     agent.fork("topic");
     agent.set(MAIN, SPEED, 1.1);
     agent.set("topic", LANGUAGE, "de");

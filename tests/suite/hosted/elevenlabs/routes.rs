@@ -41,17 +41,6 @@ fn access() -> Value {
     json!({"is_creator": true, "creator_name": "Tester", "creator_email": "tester@example.com", "role": "admin"})
 }
 
-fn listing(query: &Value, size: &str, items: Vec<Value>) -> Answer {
-    let number = |name: &str, default| query[name].as_str().map_or(Some(default), |it| it.parse().ok());
-    let sound = number("page", 1usize)
-        .zip(number(size, 30))
-        .filter(|(page, size)| *page > 0 && (1..=100).contains(size));
-    let (page, size) = sound.ok_or_else(|| invalid(size, "out of range", query))?;
-    let size = size.min(PAGE);
-    let results: Value = items.iter().skip((page - 1) * size).take(size).cloned().collect();
-    Ok(json!({"results": results, "meta": {"total": items.len(), "page": page, "page_size": size}}))
-}
-
 /// An empty page, and then one for each agent.
 fn agent_page(query: &Value) -> Value {
     let summary = |id: &str, name: &str| {
@@ -116,11 +105,8 @@ impl Agent {
                 takes(&["include_archived?", "limit?", "page?", "include_commit_status?"], &[])?;
                 let listed = (0..self.branches.len())
                     .filter(|it| query["include_archived"] == "true" || !self.branches[*it].archived);
-                listing(
-                    query,
-                    "limit",
-                    listed.map(|it| self.summary(it, query["include_commit_status"] == "true")).collect(),
-                )
+                let counted = query["include_commit_status"] == "true";
+                self.listing(query, "limit", listed.collect(), |it| self.summary(it, counted))
             }
             ("POST", ["branches"]) => {
                 takes(&[], &["parent_version_id", "name", "description"])?;
@@ -136,11 +122,8 @@ impl Agent {
             }
             ("GET", ["deployments"]) => {
                 takes(&["page?", "page_size?"], &[])?;
-                listing(
-                    query,
-                    "page_size",
-                    (0..self.deployments.len()).rev().map(|it| self.deployment_json(it)).collect(),
-                )
+                let newest_first = (0..self.deployments.len()).rev().collect();
+                self.listing(query, "page_size", newest_first, |it| self.deployment_json(it))
             }
             ("POST", ["deployments"]) => takes(&[], &["deployment_request"])
                 .and_then(|()| self.deploy_request(&body["deployment_request"])),
@@ -211,6 +194,17 @@ impl Agent {
             }
             _ => Err(error(404, "no_route")),
         }
+    }
+
+    fn listing(&self, query: &Value, size: &str, items: Vec<usize>, json: impl Fn(usize) -> Value) -> Answer {
+        let number = |name: &str, default| query[name].as_str().map_or(Some(default), |it| it.parse().ok());
+        let sound = number("page", 1usize)
+            .zip(number(size, 30))
+            .filter(|(page, size)| *page > 0 && (1..=100).contains(size));
+        let (page, size) = sound.ok_or_else(|| invalid(size, "out of range", query))?;
+        let size = if self.full_pages { size } else { size.min(PAGE) };
+        let results: Value = items.iter().skip((page - 1) * size).take(size).map(|it| json(*it)).collect();
+        Ok(json!({"results": results, "meta": {"total": items.len(), "page": page, "page_size": size}}))
     }
 
     fn version(&self, id: &Value) -> Result<usize, Reply> {

@@ -146,6 +146,7 @@ pub struct Commit {
 pub struct Branch {
     pub id: Uuid,
     pub head: Uuid,
+    pub last_event: Uuid,
 }
 
 /// Ids are UUIDv7, so their order is that of creation.
@@ -162,6 +163,8 @@ pub struct Catalog {
     pub recoverable: BTreeMap<Uuid, Uuid>,
     /// Versions that are on no branch, but that the owning service knows.
     pub registered: BTreeSet<Uuid>,
+    /// Pages are as long as a client asks for, and none is empty.
+    pub full_pages: bool,
 }
 
 pub fn micros(id: Uuid) -> String {
@@ -189,7 +192,7 @@ impl Catalog {
     }
 
     pub fn create_branch(&mut self, name: &str, head: Uuid) {
-        self.branches.insert(name.into(), Branch { id: Uuid::now_v7(), head });
+        self.branches.insert(name.into(), Branch { id: Uuid::now_v7(), head, last_event: Uuid::nil() });
         self.record(name, "create");
     }
 
@@ -221,7 +224,8 @@ impl Catalog {
     }
 
     fn record(&mut self, name: &str, operation: &str) {
-        let (id, branch) = (Uuid::now_v7(), &self.branches[name]);
+        let (id, branch) = (Uuid::now_v7(), self.branches.get_mut(name).unwrap());
+        branch.last_event = id;
         self.events.push(json!({
             "branchEventId": id, "branchId": branch.id, "operation": operation, "actor": "user:tester",
             "occurredAtMicros": micros(id), "newCommitId": branch.head, "message": self.commits[&branch.head].message,

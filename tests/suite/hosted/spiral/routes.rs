@@ -57,11 +57,12 @@ fn limit(size: Option<u32>) -> Result<usize, Reply> {
         .ok_or_else(|| invalid("limit"))
 }
 
-/// Every other page is empty, the first too. A token serves only the request that it was made for.
-fn page<T: Clone>(call: &Call, items: &[T]) -> Result<(Vec<T>, Option<String>), Reply> {
+/// Unless they are `full`, every other page is empty, the first too. A token serves only the request that
+/// it was made for.
+fn page<T: Clone>(call: &Call, items: &[T], full: bool) -> Result<(Vec<T>, Option<String>), Reply> {
     let mut query = call.query.clone();
     let token = query.remove("pageToken");
-    let size = limit(query.get("pageSize").map(|size| size.parse().unwrap()))?.min(PAGE);
+    let size = limit(query.get("pageSize").map(|size| size.parse().unwrap()))?;
     let scope = hex::encode(format!("{} {query:?}", call.path));
     let number: usize = match token {
         None => 0,
@@ -70,7 +71,8 @@ fn page<T: Clone>(call: &Call, items: &[T]) -> Result<(Vec<T>, Option<String>), 
             .and_then(|number| number.parse().ok())
             .ok_or_else(|| error(400, "InvalidPageToken", json!({"reason": "mismatch"})))?,
     };
-    let (start, taken) = (number / 2 * size, number % 2 * size);
+    let small = size.min(PAGE);
+    let (start, taken) = if full { (number * size, size) } else { (number / 2 * small, number % 2 * small) };
     let next = (start + taken < items.len()).then(|| format!("{scope}{}", number + 1));
     Ok((items.iter().skip(start).take(taken).cloned().collect(), next))
 }
@@ -105,7 +107,7 @@ impl Catalog {
                 decode::<sdk::ListBranchesRequest>(&query)?;
                 // A live listing may repeat an entry.
                 let names: Vec<_> = self.branches.keys().chain(self.branches.keys().next_back()).collect();
-                let (names, next) = page(call, &names)?;
+                let (names, next) = page(call, &names, self.full_pages)?;
                 let branches: Vec<_> =
                     names.into_iter().map(|name| self.branch(name)).collect::<Result<_, _>>()?;
                 encode::<sdk::ListBranchesResponse>(json!({"branches": branches, "nextPageToken": next}))
@@ -190,10 +192,9 @@ impl Catalog {
     fn branch(&self, name: &str) -> Answer {
         let branch =
             self.branches.get(name).ok_or_else(|| error(404, "BranchNotFound", json!({"branch": name})))?;
-        let last = self.events.iter().rfind(|event| event["branchId"] == json!(branch.id)).unwrap();
         encode::<sdk::Branch>(json!({
             "branchId": branch.id, "name": name, "headCommitId": branch.head,
-            "lastBranchEventId": last["branchEventId"], "createdAtMicros": micros(branch.id),
+            "lastBranchEventId": branch.last_event, "createdAtMicros": micros(branch.id),
         }))
     }
 
@@ -215,7 +216,7 @@ impl Catalog {
     fn event_page(&self, call: &Call, branch: Option<&str>) -> Answer {
         decode::<sdk::ReadRefEventsRequest>(&query_of(call))?;
         let events = self.events.iter().rev().filter(|event| branch.is_none_or(|id| event["branchId"] == id));
-        let (events, next) = page(call, &events.collect::<Vec<_>>())?;
+        let (events, next) = page(call, &events.collect::<Vec<_>>(), self.full_pages)?;
         Ok(json!({"events": events, "nextPageToken": next}))
     }
 
@@ -223,10 +224,16 @@ impl Catalog {
         decode::<sdk::ReadStateRequest>(&query_of(call))?;
         let tree = &self.commits[&commit].tree;
         let state = |id: &Uuid| json!({"descriptor": descriptor(*id), "versionId": tree.versions[id]});
-        let names = tree.names.iter().map(|(slot, id)| slot.json(json!({"resource": state(id)})));
-        let (entries, next) = page(call, &tree.versions.keys().map(state).chain(names).collect::<Vec<_>>())?;
-        let (namespace, resources): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|it| it.get("name").is_some());
+        let names = tree.names.iter().map(|(slot, id)| (Some(slot), id));
+        let entries: Vec<_> = tree.versions.keys().map(|id| (None, id)).chain(names).collect();
+        let (entries, next) = page(call, &entries, self.full_pages)?;
+        let (mut resources, mut namespace) = (Vec::new(), Vec::new());
+        for (slot, id) in entries {
+            match slot {
+                Some(slot) => namespace.push(slot.json(json!({"resource": state(id)}))),
+                None => resources.push(state(id)),
+            }
+        }
         encode::<sdk::StatePage>(
             json!({"commitId": commit, "resources": resources, "namespace": namespace, "nextPageToken": next}),
         )
