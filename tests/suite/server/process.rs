@@ -32,6 +32,15 @@ impl Running {
         kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
     }
 
+    /// Starts to create an agent, and returns once the server waits for a body of this length.
+    fn begin_write(&self, token: &str, length: usize) -> TcpStream {
+        let mut stream = TcpStream::connect(self.url.trim_start_matches("http://")).unwrap();
+        let headers = format!("Host: test\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}");
+        write!(stream, "POST /v1/agents HTTP/1.1\r\n{headers}\r\nExpect: 100-continue\r\n\r\n").unwrap();
+        stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+        stream
+    }
+
     /// Waits for a clean exit, and returns the log.
     fn log(mut self) -> String {
         let log = std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap();
@@ -105,10 +114,7 @@ fn shutting_down_finishes_the_request_in_progress() {
     let (server, token) = (Running::start(&sandbox), token(&sandbox));
     let address = server.url.trim_start_matches("http://");
     let body = r#"{"name": "late", "config": {}}"#;
-    let mut stream = TcpStream::connect(address).unwrap();
-    let headers = format!("Host: test\r\nAuthorization: Bearer {token}\r\nContent-Length: {}", body.len());
-    write!(stream, "POST /v1/agents HTTP/1.1\r\n{headers}\r\nExpect: 100-continue\r\n\r\n").unwrap();
-    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    let mut stream = server.begin_write(&token, body.len());
 
     server.terminate();
     while TcpStream::connect(address).is_ok() {
@@ -118,6 +124,17 @@ fn shutting_down_finishes_the_request_in_progress() {
     let answer = std::io::read_to_string(stream).unwrap();
     assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
     server.log();
+}
+
+#[test]
+fn a_request_that_never_ends_does_not_keep_the_server_running() {
+    let database = Database::new();
+    let sandbox = sandbox(&database);
+    let (server, token) = (Running::start(&sandbox), token(&sandbox));
+    let _stalled = server.begin_write(&token, 100);
+    server.terminate();
+    let log = server.log();
+    assert!(log.contains("stopping with requests still open"), "{log}");
 }
 
 #[test]
