@@ -233,6 +233,7 @@ fn a_failed_check_blocks_the_landing_until_the_result_passes_or_it_is_overridden
         screen
             .sees("Result ·")
             .press("Os")
+            .sees("✗ failed")
             .sees("│ wrong first note")
             .press("y")
             .sees("Not yet: the check failed");
