@@ -95,13 +95,21 @@ impl Spiral {
             return Ok(None);
         }
         let branches = self.all_branches(false, observer).await?;
-        let starts: Vec<_> =
-            branches.values().take(MAX_PAGE).map(|it| Selector::Commit(it.head_commit_id)).collect();
-        let log: Log = self
-            .ask(&["commits", "log"], json!({"starts": starts, "maxCommits": MAX_PAGE}), observer)
-            .await?;
-        let mut ids = log.commits.iter().map(|it| it.commit_id).filter(|id| id.to_string().ends_with(ending));
-        Ok(ids.next().filter(|_| ids.next().is_none()))
+        let head = |branch: &Branch| Selector::Commit(branch.head_commit_id);
+        // The default branch also by itself, since work on the others can crowd it out.
+        let default = branches.values().find(|branch| branch.name == DEFAULT_BRANCH).map(|it| vec![head(it)]);
+        let logs =
+            default.into_iter().chain([branches.values().take(MAX_PAGE).map(head).collect()]).map(|starts| {
+                self.ask::<Log>(
+                    &["commits", "log"],
+                    json!({"starts": starts, "maxCommits": MAX_PAGE}),
+                    observer,
+                )
+            });
+        let commits = try_join_all(Vec::from_iter(logs)).await?.into_iter().flat_map(|log| log.commits);
+        let mut ids: BTreeSet<_> =
+            commits.map(|it| it.commit_id).filter(|id| id.to_string().ends_with(ending)).collect();
+        Ok(ids.pop_first().filter(|_| ids.is_empty()))
     }
 
     pub(super) async fn commit(&self, name: Option<&str>, observer: &Observer) -> Result<Commit> {

@@ -148,3 +148,14 @@ async fn the_sdk_makes_the_same_calls_and_reads_their_answers() {
     }
     assert_eq!(routes.len(), 13, "{routes:?}");
 }
+
+#[test]
+fn a_short_id_of_main_is_found_however_busy_the_other_branches_are() {
+    let user = diverged();
+    for _ in 0..1000 {
+        user.host.with(|it| it.commit("topic", "Load", |tree| tree.put("stock")));
+    }
+    for id in ["main", "topic"].map(|branch| super::head(&user, branch)) {
+        user.run(&["show", &id[id.len() - 7..]]).exits(0).says(&id);
+    }
+}
