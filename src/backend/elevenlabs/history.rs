@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::pin::pin;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use super::ElevenLabs;
 use super::read::{AT_ONCE, Branches};
@@ -19,9 +20,24 @@ const RECENT: usize = 30;
 /// A version never changes, so none is asked for twice.
 #[derive(Default)]
 pub struct Known {
-    versions: Mutex<HashMap<String, Version>>,
+    versions: Answers<Version>,
     /// The branches that have told their recent versions.
-    asked: Mutex<HashSet<String>>,
+    branches: Answers<()>,
+}
+
+/// By id. Readers that want the same one at the same time share a request.
+struct Answers<T>(Mutex<HashMap<String, Arc<OnceCell<T>>>>);
+
+impl<T> Default for Answers<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Answers<T> {
+    async fn cell(&self, id: &str) -> Arc<OnceCell<T>> {
+        self.0.lock().await.entry(id.into()).or_default().clone()
+    }
 }
 
 impl ElevenLabs {
@@ -32,21 +48,20 @@ impl ElevenLabs {
         branch: Option<&str>,
         observer: &Observer,
     ) -> Result<Version> {
-        let Known { versions, asked } = &self.cache.known;
-        let known = async || versions.lock().await.get(id).cloned();
-        if let Some(branch) = branch
-            && known().await.is_none()
-            && asked.lock().await.insert(branch.into())
-        {
-            let recent = self.branch(branch, observer).await?.most_recent_versions.unwrap_or_default();
-            versions.lock().await.extend(recent.into_iter().map(|version| (version.id.clone(), version)));
+        let Known { versions, branches } = &self.cache.known;
+        let version = versions.cell(id).await;
+        if let Some(branch) = branch.filter(|_| !version.initialized()) {
+            let learn = async || -> Result<()> {
+                for recent in self.branch(branch, observer).await?.most_recent_versions.unwrap_or_default() {
+                    // It fails only if the version is known, or is being asked for.
+                    let _ = versions.cell(&recent.id).await.set(recent);
+                }
+                Ok(())
+            };
+            branches.cell(branch).await.get_or_try_init(learn).await?;
         }
-        if let Some(version) = known().await {
-            return Ok(version);
-        }
-        let version: Version = self.call(&self.get(&["versions", id]), observer).await?;
-        versions.lock().await.insert(id.into(), version.clone());
-        Ok(version)
+        let request = self.get(&["versions", id]);
+        version.get_or_try_init(|| self.call(&request, observer)).await.cloned()
     }
 
     /// Follows first parents from `start` until it has `limit` versions or comes to one that it `stops` at.
@@ -68,8 +83,8 @@ impl ElevenLabs {
         Ok(Page { items, next })
     }
 
-    /// The id that screens shorten to `ending`. The search begins where work is most recent, and ends
-    /// at the first match: looking on for a twin would cost requests for every branch.
+    /// The id that screens shorten to `ending`. The search goes from the main branch to the one that
+    /// has rested longest, and ends at the first match: looking on would cost requests for every branch.
     pub(super) async fn full_id(
         &self,
         ending: &str,
@@ -79,7 +94,7 @@ impl ElevenLabs {
         let mut live: Vec<_> = branches.all.iter().filter(|branch| !branch.is_archived).collect();
         live.sort_by_key(|it| (branches.main_id.as_ref() != Some(&it.id), Reverse(it.last_committed_at)));
         let searches: Vec<_> = live.into_iter().map(|branch| self.search(branch, ending, observer)).collect();
-        let mut searches = pin!(stream::iter(searches).buffer_unordered(AT_ONCE));
+        let mut searches = pin!(stream::iter(searches).buffered(AT_ONCE));
         while let Some(found) = searches.try_next().await? {
             if let Some(id) = found {
                 return Ok(id);

@@ -7,9 +7,9 @@ use tiebreak::backend::elevenlabs::ElevenLabs;
 use tiebreak::backend::http::Options;
 use tiebreak::backend::{Backend, unobserved};
 
-use super::agent::{Agent, MAIN, version_id};
+use super::agent::{Agent, MAIN, branch_id, version_id};
 use super::{SPEED, diverged};
-use crate::hosted::host::{StandIn, User, column};
+use crate::hosted::host::{Reply, StandIn, User, column};
 
 /// Forty versions on the main branch, then thirty more branches, on 16 pages in all.
 fn busy() -> User<Agent> {
@@ -23,6 +23,12 @@ fn busy() -> User<Agent> {
 
 fn count(user: &User<Agent>, route: &str) -> usize {
     user.host.calls().iter().filter(|call| call.path.ends_with(route)).count()
+}
+
+#[track_caller]
+fn nothing_was_asked_twice(user: &User<Agent>) {
+    let calls = user.host.calls();
+    assert_eq!(calls.iter().map(|call| (&call.path, &call.query)).collect::<HashSet<_>>().len(), calls.len());
 }
 
 #[test]
@@ -78,6 +84,25 @@ fn a_long_log_asks_for_nothing_twice() {
     let user = busy();
     let log = user.run(&["log", "-n", "100"]).exits(0).json();
     assert_eq!(column(&log["versions"], "message").len(), 42);
-    let calls = user.host.calls();
-    assert_eq!(calls.iter().map(|call| (&call.path, &call.query)).collect::<HashSet<_>>().len(), calls.len());
+    nothing_was_asked_twice(&user);
+}
+
+#[test]
+fn searches_of_branches_that_share_history_ask_for_nothing_twice() {
+    let user = busy();
+    user.run(&["show", "nowhere"]).fails(2, "version_not_found");
+    nothing_was_asked_twice(&user);
+}
+
+#[test]
+fn a_short_id_on_main_is_found_whatever_other_branches_answer_sooner() {
+    let user = diverged();
+    let (main, topic) = user.host.with(|agent| {
+        (1..=20).for_each(|speed| agent.set(MAIN, SPEED, speed));
+        (version_id(agent.tip(MAIN) - 19), branch_id(agent.index("topic")))
+    });
+    user.host
+        .intercept(move |call| call.query.get("branch_id") == Some(&topic), |_, _| Reply(404, "gone".into()));
+    let shown = user.run(&["show", &main[main.len() - 7..]]).exits(0);
+    assert_eq!(shown.json()["version"], main);
 }
