@@ -90,11 +90,15 @@ impl History {
                 self.list.selected += added;
             }
             None => {
+                let had_cursor = !self.events.is_empty();
                 (self.events, self.next, self.older) = (page.items, page.next, Fetched::default());
                 self.list.selected =
                     self.events.iter().position(|it| it.version.is_some()).unwrap_or_default();
                 if !self.events.is_empty() {
                     effects.discard_input();
+                }
+                if had_cursor {
+                    effects.warn("The history has changed; the cursor is on the newest version");
                 }
             }
         }

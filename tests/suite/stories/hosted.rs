@@ -1,6 +1,7 @@
 //! The same screens on the hosted backends, which offer only what their service can do.
 
 use super::{sees_row, start};
+use crate::hosted::elevenlabs::agent::MAIN;
 use crate::hosted::elevenlabs::{self, VOICE};
 use crate::hosted::spiral;
 use crate::screen::pty::{ENTER, ESC};
@@ -31,4 +32,13 @@ fn a_hosted_agent_has_traffic_and_restores_but_no_proposal_or_undo() {
     screen.press(ESC).sees("Branches").press("t").sees("Earlier splits");
     screen.loses("⚠");
     assert!(user.host.writes().is_empty());
+}
+
+#[test]
+fn a_history_that_cannot_keep_its_cursor_says_so() {
+    let user = elevenlabs::conflicted(VOICE, "one", "other");
+    let mut screen = start(&user.sandbox, &user.args(&[]));
+    screen.sees("the target").press("h").sees("R restore").press(ENTER).sees("Fields");
+    user.host.with(|agent| (1..=20).for_each(|number| agent.set(MAIN, VOICE, format!("voice {number}"))));
+    screen.press(ESC).sees("the cursor is on the newest version").sees("voice 20");
 }
