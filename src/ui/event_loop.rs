@@ -132,7 +132,7 @@ impl Loop {
         let mut hang_up = signal(SignalKind::hangup())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut resumed = signal(SignalKind::from_raw(Signal::CONT.as_raw()))?;
-        self.take_terminal()?;
+        self.attach(Terminal::take(self.settings.mouse)?);
         self.ask_background()?;
         (self.changed, self.next_frame) = (false, Some(self.started + FIRST_FRAME));
         let mut next_tick = Instant::now() + TICK;
@@ -177,16 +177,19 @@ impl Loop {
         Ok(())
     }
 
-    fn take_terminal(&mut self) -> std::io::Result<()> {
-        let terminal = Terminal::take(self.settings.mouse)?;
+    fn attach(&mut self, terminal: Terminal) {
         self.terminal = Some((Reader::start(self.inputs.clone()), terminal));
         self.changed = true;
-        Ok(())
     }
 
+    /// What was typed up to now was meant for the shell or a child, and must not decide anything here.
     /// If the terminal has gone meanwhile, that is a quit, which waits for a write under way.
     fn retake_terminal(&mut self) {
-        self.app.quitting |= self.take_terminal().is_err();
+        self.input_since = None;
+        match Terminal::take(self.settings.mouse) {
+            Ok(terminal) if terminal.discard_unread().is_ok() => self.attach(terminal),
+            _ => self.app.quitting = true,
+        }
     }
 
     fn ask_background(&mut self) -> std::io::Result<()> {

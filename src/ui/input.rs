@@ -68,11 +68,15 @@ fn read_until(stop: &AtomicBool, inputs: &mpsc::UnboundedSender<Stamped>) -> io:
     // Crossterm listens for resizes from its first call on, so that comes before the first look at `stop`.
     event::poll(Duration::ZERO)?;
     let mut answer = Answer::default();
-    while !stop.load(Ordering::SeqCst) {
+    let mut stopped = stop.load(Ordering::SeqCst);
+    while !stopped {
         let passed = if answer.is_in_doubt() && !event::poll(Answer::PAUSE)? {
             answer.release()
         } else {
-            translate(event::read()?).map(|input| answer.sift((Instant::now(), input))).unwrap_or_default()
+            let event = event::read()?;
+            // A resize comes after the keys that crossterm holds, so none is left for the next reader.
+            stopped = matches!(event, Event::Resize(..)) && stop.load(Ordering::SeqCst);
+            translate(event).map(|input| answer.sift((Instant::now(), input))).unwrap_or_default()
         };
         passed.into_iter().for_each(|input| _ = inputs.send(input));
     }

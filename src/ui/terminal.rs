@@ -16,6 +16,7 @@ use crossterm::{execute, queue};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use rustix::termios::{QueueSelector, tcflush, tcgetwinsize};
 
 /// Clicks and the wheel only. Crossterm's own command also reports every movement of the pointer.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -70,6 +71,11 @@ impl Terminal {
         Ok(this)
     }
 
+    /// Drops what was typed and that nobody has read.
+    pub fn discard_unread(&self) -> io::Result<()> {
+        Ok(tcflush(self.out.get_ref(), QueueSelector::IFlush)?)
+    }
+
     /// The answer comes back among the keys, where `input` picks it out.
     pub fn ask_background(&mut self) -> io::Result<()> {
         execute!(self.out, Print(ASK_BACKGROUND))
@@ -81,7 +87,7 @@ impl Terminal {
     }
 
     pub fn blank_frame(&self) -> io::Result<Buffer> {
-        let size = rustix::termios::tcgetwinsize(self.out.get_ref())?;
+        let size = tcgetwinsize(self.out.get_ref())?;
         Ok(Buffer::empty(Rect::new(0, 0, size.ws_col, size.ws_row)))
     }
 

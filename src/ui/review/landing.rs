@@ -35,18 +35,20 @@ pub enum Stop {
     Waiting(Arc<Notify>),
     /// A local write.
     Never,
+    /// The user's editor runs or is about to, and every key is meant for it.
+    InEditor,
 }
 
 impl Busy {
     pub fn can_stop(&self) -> bool {
-        !matches!(self.stop, Stop::Never)
+        !matches!(self.stop, Stop::Never | Stop::InEditor)
     }
 
     pub fn offer(&self, offers: &mut Offers) {
         match self.stop {
             Stop::Freely => offers.hint(&[Command::Back], "cancel"),
             Stop::Waiting(_) => offers.hint(&[Command::Back], "stop waiting"),
-            Stop::Never => {}
+            Stop::Never | Stop::InEditor => {}
         }
     }
 }

@@ -25,6 +25,7 @@ use self::changes::Changes;
 use self::commits::Commits;
 use self::conflicts::Conflicts;
 use self::desk::{Desk, Tab};
+use self::landing::{Busy, Stop};
 use self::moved::MovedView;
 use self::submit::Submit;
 use self::typing::Typing;
@@ -157,7 +158,8 @@ impl Screen for ReviewScreen {
     }
 
     fn type_in(&mut self, input: &Input, _effects: &mut Effects) -> bool {
-        self.desk.typing.as_mut().is_some_and(|typing| typing.input(input))
+        matches!(self.desk.busy, Some(Busy { stop: Stop::InEditor, .. }))
+            || self.desk.typing.as_mut().is_some_and(|typing| typing.input(input))
     }
 
     fn act(&mut self, action: Action, effects: &mut Effects) {

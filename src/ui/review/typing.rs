@@ -108,7 +108,7 @@ impl Desk {
                 }
             }
         });
-        self.start_waiting(Busy { label: "Waiting for the editor", job, stop: Stop::Never });
+        self.start_waiting(Busy { label: "Waiting for the editor", job, stop: Stop::InEditor });
     }
 
     pub fn act_on_typing(&mut self, action: Action, effects: &mut Effects) {

@@ -55,6 +55,27 @@ fn ctrl_z_returns_to_the_shell_and_fg_to_the_review() {
 }
 
 #[test]
+fn keys_that_follow_ctrl_z_decide_nothing_after_fg() {
+    let sandbox = three_conflicts();
+    let mut shell = Pty::spawn(&sandbox, "bash", &["--norc", "--noediting", "-i"], (140, 40));
+    shell.press(&format!("'{TIEBREAK}' merge topic\r")).sees("0 of 3 decided");
+    shell.press(&format!("\x1a{}sy", "t".repeat(500))).sees("Stopped");
+    // Ctrl-u clears any of them that the shell got.
+    shell.press("\x15fg\r").sees("conflict 1 of 3").press("n").sees("conflict 2 of 3").sees("0 of 3 decided");
+}
+
+#[test]
+fn keys_that_were_meant_for_the_editor_decide_nothing_after_it() {
+    let mut sandbox = three_conflicts();
+    let script = "echo Editing; until [ -e ../go ]; do sleep 0.05; done; echo edited > \"$1\"";
+    sandbox.set_env("EDITOR", sandbox.script("../editor", script));
+    let mut screen = merge(&sandbox);
+    screen.press(&format!("Eq{}", "t".repeat(500))).sees("Editing").press("\rttsy").sees("ttsy");
+    sandbox.write("../go", "");
+    screen.sees("1 of 3 decided").press("n").sees("conflict 3 of 3").sees("1 of 3 decided");
+}
+
+#[test]
 fn quitting_waits_for_a_local_write() {
     let sandbox = three_conflicts();
     sandbox.script(".git/hooks/commit-msg", "touch ../waiting; until [ -e ../go ]; do sleep 0.05; done");
