@@ -24,7 +24,7 @@ pub use self::data::{
 pub use self::endings::restore_endings;
 pub use self::markers::DEFAULT_MARKER_SIZE;
 pub use self::problems::problems;
-pub use self::render::{decided_text, pieces, resolve, with_markers};
+pub use self::render::{decided_side, decided_text, pieces, resolve, with_markers};
 pub use self::suggest::{auto_decide, suggest};
 use self::three::Three;
 use crate::model::{Conflict, Decision, Document, FilePath, MAX_TEXT_BYTES, Segment};

@@ -30,9 +30,15 @@ pub fn pieces(document: &Document, decide: impl Fn(usize) -> Decision) -> Vec<By
 
 /// What a decision puts in a conflict's place, in the form in which its sides are shown: without
 /// the key of a field that may be removed, and unescaped inside a JSON string.
-pub fn decided_text(document: &Document, conflict: usize, decision: &Decision) -> Bytes {
+/// `None` if it leaves the file or the field out.
+pub fn decided_side(document: &Document, conflict: usize, decision: &Decision) -> Option<Bytes> {
     let text = |found| chosen(found, decision, || ending_near(document, position(document, conflict)));
-    document.conflicts.get(conflict).and_then(text).unwrap_or_default()
+    document.conflicts.get(conflict).and_then(text)
+}
+
+/// As [`decided_side`], where absent and empty are the same.
+pub fn decided_text(document: &Document, conflict: usize, decision: &Decision) -> Bytes {
+    decided_side(document, conflict, decision).unwrap_or_default()
 }
 
 /// The index of a conflict's segment.

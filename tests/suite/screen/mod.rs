@@ -2,6 +2,7 @@
 
 mod content;
 mod deciding;
+mod deletions;
 mod lifetime;
 mod looking;
 pub mod pty;

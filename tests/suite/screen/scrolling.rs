@@ -49,3 +49,11 @@ fn a_resize_keeps_the_place_and_a_suggestion_leads_back_to_the_conflict() {
     screen.resize(80, 24).sees("─ [t] topic").sees("first at the top");
     screen.press("2").loses("first at the top").sees("+ first 1.");
 }
+
+#[test]
+fn the_line_being_picked_stays_in_view_when_the_window_shrinks() {
+    let (_sandbox, mut screen) = short_then_tall(100);
+    screen.press("n").sees("conflict 2 of 2").press(" ").sees("picking lines");
+    screen.press(&"j".repeat(40)).sees("○ first 41.");
+    screen.resize(80, 24).sees("─ [t] topic").sees("○ first 41.");
+}

@@ -174,7 +174,7 @@ impl Conflicts {
                 desk.typing.as_ref().filter(|_| part == Part::Result).map(|typing| typing.editor.caret());
             let caret = caret.map(|(line, byte)| (first + line, byte));
             let picker = self.picker.as_ref().filter(|picker| picker.side == part as usize);
-            match caret {
+            match caret.or(picker.filter(|picker| picker.in_use).map(|picker| (first + picker.line, 0))) {
                 Some((row, byte)) => pane.goal = Some(Goal::Show(row, byte)),
                 // The line that was picked last joins the end.
                 None if part == Part::Result && self.is_picking() && rows.core().len() > 1 => {

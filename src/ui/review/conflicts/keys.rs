@@ -175,7 +175,7 @@ impl Conflicts {
                 desk.follow = true;
             }
             Command::Pick => {
-                (self.picker, self.focus) = (Some(Picker::new(conflict)), Part::Result);
+                (self.picker, self.focus) = (self.stage.as_ref().map(Picker::new), Part::Result);
                 self.recentre();
             }
             Command::Edit | Command::EditOutside => self.edit(desk, at, command, effects),
@@ -278,8 +278,9 @@ impl Conflicts {
         }));
     }
 
-    /// Starts from what the result shows, or from text that was typed here before a refresh. An editor
-    /// outside cannot show the panes, so it gets both sides of an untouched conflict between markers.
+    /// Starts from what the result shows, in place of a deletion from the side that remains, or from text
+    /// that was typed here before a refresh. An editor outside cannot show the panes, so it gets both
+    /// sides of an untouched conflict over lines between markers.
     fn edit(&mut self, desk: &mut Desk, at: Position, command: Command, effects: &mut Effects) {
         self.have_suggestions(desk, at);
         let file = &desk.review.preview().files[at.file];
@@ -295,7 +296,9 @@ impl Conflicts {
                 let sides = &desk.review.preview().sides;
                 merge::with_markers(&alone, &Decisions::new(), sides, merge::DEFAULT_MARKER_SIZE)
             }
-            None => merge::decided_text(&file.document, at.conflict, &self.candidate(desk)),
+            None => merge::decided_side(&file.document, at.conflict, &self.candidate(desk))
+                .or_else(|| conflict.ours.clone().or(conflict.theirs.clone()))
+                .unwrap_or_default(),
         };
         let target = Target::Conflict(conflict.id.clone());
         (self.picker, self.highlighted, self.focus) = (None, None, Part::Result);
@@ -324,7 +327,7 @@ impl Conflicts {
             }
             _ => picker.act(action),
         }
-        self.panes[picker.side].goal = Some(Goal::Show(first[picker.side] + picker.line, 0));
+        picker.in_use = true;
     }
 
     /// Through the focused pane to the end of its file, then through the other conflicts, then round.

@@ -1,32 +1,43 @@
 //! Builds a conflict's text from single lines of its sides.
 
+use bytes::Bytes;
+
 use super::rows::Excerpt;
+use super::stage::Stage;
 use crate::model::{Conflict, Decision};
 use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Offers};
-use crate::ui::text::diff::NEW;
+use crate::ui::text::lines::Lines;
 
 pub struct Picker {
-    /// Ours and theirs.
+    /// Ours and theirs as they are shown, after what precedes them on their first line.
     pub sides: [Excerpt; 2],
+    texts: [Lines; 2],
     pub side: usize,
     pub line: usize,
+    /// From the first key or click on, the pane follows the line in place of the conflict.
+    pub in_use: bool,
     /// A side and a line each, in the order of the result.
     picked: Vec<(usize, usize)>,
 }
 
 impl Picker {
-    pub fn new(conflict: &Conflict) -> Self {
-        let text = |side: &Option<_>| side.clone().unwrap_or_default();
-        let sides =
-            [&conflict.ours, &conflict.theirs].map(|side| Excerpt::of_text(text(&conflict.base), text(side)));
-        let mut picker = Self { sides, side: 0, line: 0, picked: Vec::new() };
+    pub fn new(stage: &Stage) -> Self {
+        let Conflict { base, ours, theirs, .. } = &stage.conflict;
+        let lead = stage.around[0].rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+        let shown = |side: &Option<Bytes>| match side {
+            Some(text) if !text.is_empty() => [lead, text].concat().into(),
+            _ => Bytes::new(),
+        };
+        let sides = [ours, theirs].map(|side| Excerpt::of_text(shown(base), shown(side)));
+        let texts = [ours, theirs].map(|side| Lines::new(side.clone().unwrap_or_default()));
+        let mut picker = Self { sides, texts, side: 0, line: 0, in_use: false, picked: Vec::new() };
         picker.side = usize::from(picker.count(0) == 0);
         picker
     }
 
     fn count(&self, side: usize) -> usize {
-        self.sides[side].diff.sides[NEW].count()
+        self.texts[side].count()
     }
 
     pub fn picked(&self, side: usize) -> Vec<usize> {
@@ -75,9 +86,8 @@ impl Picker {
     }
 
     pub fn decision(&self) -> Decision {
-        let lines: Vec<_> =
-            self.picked.iter().map(|(side, line)| self.sides[*side].diff.sides[NEW].line(*line)).collect();
-        let crlf = self.sides.iter().any(|side| side.diff.sides[NEW].line(0).ends_with(b"\r\n"));
+        let lines: Vec<_> = self.picked.iter().map(|(side, line)| self.texts[*side].line(*line)).collect();
+        let crlf = self.texts.iter().any(|text| text.line(0).ends_with(b"\r\n"));
         let mut text = Vec::new();
         for line in lines {
             // The last line of a file may have no ending of its own.

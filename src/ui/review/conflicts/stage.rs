@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use bytes::Bytes;
 
 use super::Part;
@@ -75,6 +76,8 @@ pub struct Stage {
     pub around: [Vec<u8>; 2],
     piece: usize,
     ends_in_line: bool,
+    /// A field that brings its own line break, so that the line of `head` is not one of its lines.
+    below_head: bool,
     /// Ours and theirs.
     pub sides: [Excerpt; 2],
     /// The base has nothing here, so the sides are compared with each other.
@@ -106,6 +109,7 @@ impl Stage {
             tail: if ends_in_line { rope.tail(piece, NEIGHBOURHOOD) } else { Vec::new() },
             piece,
             ends_in_line,
+            below_head: false,
             sides: Default::default(),
             both_added: false,
             base: Excerpt::default(),
@@ -120,7 +124,11 @@ impl Stage {
         stage.around = match &stage.conflict.form {
             Form::Value(frame) => {
                 let comma: &[u8] = if frame.comma == Comma::Never { b"" } else { b"," };
-                [[&stage.head[..], &frame.before].concat(), [comma, &frame.after, &stage.tail].concat()]
+                let own_lines = [&b"\n"[..], b"\r\n"].iter().find_map(|it| frame.before.strip_prefix(*it));
+                let own_lines = own_lines.filter(|_| stage.tail.trim_ascii().is_empty());
+                stage.below_head = own_lines.is_some();
+                let before = own_lines.map_or_else(|| [&stage.head[..], &frame.before].concat(), Vec::from);
+                [before, [comma, &frame.after, &stage.tail].concat()]
             }
             _ => [stage.head.clone(), stage.tail.clone()],
         };
@@ -143,16 +151,21 @@ impl Stage {
         match text {
             Some(text) if self.around.iter().all(Vec::is_empty) => text.clone(),
             Some(text) => [&self.around[0][..], text, &self.around[1]].concat().into(),
+            None if self.below_head => Bytes::new(),
             None => [&self.head[..], &self.tail].concat().into(),
         }
     }
 
     fn remark(&self, text: Option<&Bytes>) -> Option<&'static str> {
+        let is_field = matches!(self.conflict.form, Form::Value(_));
         match text {
             Some(text) if !text.is_empty() => None,
-            _ if matches!(self.conflict.form, Form::Value(_)) => Some("(no such field)"),
-            None if self.conflict.kind != ConflictKind::Content => Some("(no such file)"),
-            _ => Some("(no lines)"),
+            Some(_) if is_field => Some("(no value)"),
+            None if is_field => Some("(no such field)"),
+            _ if self.conflict.kind == ConflictKind::Content => Some("(no lines)"),
+            _ if self.conflict.kind == ConflictKind::Resource => Some("(no version)"),
+            Some(_) => Some("(an empty file)"),
+            None => Some("(no such file)"),
         }
     }
 
@@ -204,15 +217,10 @@ impl Stage {
         if self.shown.as_ref() == Some(&decision) {
             return;
         }
-        let chosen =
-            Some(merge::decided_text(document, self.index, &decision)).filter(|text| !text.is_empty());
+        let chosen = merge::decided_side(document, self.index, &decision);
         let text = self.framed(chosen.as_ref());
-        let first = match &self.conflict.form {
-            Form::Value(frame) => count_newlines(&frame.before),
-            _ => 0,
-        };
-        let lines =
-            chosen.as_ref().map_or(0, |text| count_newlines(text) + usize::from(!text.ends_with(b"\n")));
+        let first = count_newlines(&self.around[0]);
+        let lines = chosen.as_ref().map_or(0, |text| text.lines().count());
         self.result_lines = first..first + lines;
         self.result = Excerpt::of_text(self.against(&text), text).or_remark(self.remark(chosen.as_ref()));
         self.shown = Some(decision);
@@ -230,7 +238,7 @@ impl Stage {
             rope,
             document: &sheet.document,
             decisions,
-            replaced: rope.first_line(self.piece)
+            replaced: rope.first_line(self.piece) + usize::from(self.below_head)
                 ..rope.first_line(self.piece + 1) + usize::from(self.ends_in_line),
             lines: rope.count(),
             described: self.is_described(),
