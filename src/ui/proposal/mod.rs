@@ -208,7 +208,7 @@ impl Screen for ProposalScreen {
         }
         if shown.content.proposal.state == ProposalState::Open {
             if !shown.content.proposal.stale {
-                offers.hint(&[MergeNow], "merge by override");
+                offers.hint(&[MergeNow], "merge as admin");
             }
             offers.hint(&[Withdraw], "withdraw");
         }

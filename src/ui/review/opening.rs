@@ -77,7 +77,9 @@ async fn open(session: Session, start: Start, observer: Observer) -> backend::Re
         if start.check.is_some() && !preview.abilities.check {
             return Err(backend::Error::unsupported("--check"));
         }
-        let handed_over = adopted.as_ref().map(|choices| choices.result_hash(&preview.hash));
+        // Approving or merging a proposal names its preview, and brings no decisions.
+        let is_verdict = preview.proposal.is_some() && !is_update;
+        let handed_over = adopted.as_ref().filter(|_| !is_verdict).map(|it| it.result_hash(&preview.hash));
         let slot = session.journal.slot(location.clone(), preview.operation.clone());
         let saved = slot.as_ref().map_or(Ok(None), |slot| slot.load());
         let warning = saved.as_ref().err().map(ToString::to_string);

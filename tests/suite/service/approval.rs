@@ -84,7 +84,7 @@ fn a_preview_says_what_the_callers_role_will_not_allow() {
         ("merge topic", "main needs 1 approval; use tiebreak proposal create"),
         ("proposal merge 1", "it lacks 1 approval; ask for a review"),
     ] {
-        assert_eq!(told(&author, command), (rule.into(), false));
+        assert_eq!(told(&author, command), (format!("{rule}. Only an admin can override that"), false));
         assert_eq!(told(&admin, command), (String::new(), true));
     }
     for command in ["merge topic", "proposal approve 1", "proposal merge 1", "deploy topic=100"] {

@@ -63,7 +63,7 @@ fn a_result_that_the_reviewer_has_not_seen_is_never_approved() {
     let machine = team.user(REVIEWER);
     let mut reviewer = open(&machine);
 
-    reviewer.press("a").sees("✓ Ready");
+    reviewer.press("a").sees("✓ Ready").loses("--from");
     author.take(&["proposal", "update", "1"], "theirs").exits(0);
     reviewer.press("y").sees("branch_preview_stale");
     assert_eq!(shown(&team)["approved_by"], json!([]));

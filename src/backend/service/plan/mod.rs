@@ -126,7 +126,7 @@ async fn apply_role(api: &Api, preview: &mut Preview, unmet: Option<String>) -> 
         (Role::Admin, Some(rule)) => {
             preview.reason = Reason::Needed(format!("{rule}, or give a reason to override that"));
         }
-        (_, unmet) => preview.blocked = unmet,
+        (_, unmet) => preview.blocked = unmet.map(|rule| format!("{rule}. Only an admin can override that")),
     }
     Ok(())
 }
