@@ -14,7 +14,7 @@ use crossterm::terminal::{
 };
 use crossterm::{execute, queue};
 use ratatui::backend::{Backend, CrosstermBackend};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::{Position, Rect};
 use rustix::termios::{QueueSelector, tcflush, tcgetwinsize};
 
@@ -103,12 +103,27 @@ impl Terminal {
             queue!(self.out, Clear(ClearType::All))?;
             self.shown = Buffer::empty(frame.area);
         }
+        forget_covered_cells(&mut self.shown, &frame);
         CrosstermBackend::new(&mut self.out).draw(self.shown.diff(&frame).into_iter())?;
         if let Some(caret) = caret {
             queue!(self.out, MoveTo(caret.x, caret.y), Show)?;
         }
         self.shown = frame;
         execute!(self.out, EndSynchronizedUpdate)
+    }
+}
+
+/// Ratatui expects all of a wide character to go when its first cell is overwritten. But a letter and
+/// its vowel sign have a cell each in most terminals, so the cells behind it must be painted too.
+fn forget_covered_cells(shown: &mut Buffer, frame: &Buffer) {
+    let mut covered = 0;
+    for (old, new) in shown.content.iter_mut().zip(&frame.content) {
+        if covered > 0 {
+            covered -= 1;
+            old.set_symbol("");
+        } else if !old.symbol().is_ascii() && old != new {
+            covered = old.cell_width().saturating_sub(1);
+        }
     }
 }
 

@@ -21,6 +21,15 @@ fn assert_borders_line_up(screen: &Pty) {
 }
 
 #[test]
+fn a_vowel_sign_leaves_the_screen_with_its_letter() {
+    let text = |word: &str| format!("{word}\n{}", "तीतीतीती\na b c d\n".repeat(40));
+    let sandbox = Sandbox::diverged("hindi", text("base"), text("first"), text("second"));
+    let mut screen = merge(&sandbox);
+    screen.sees("? first").press("j").loses("? first");
+    assert!(screen.text().contains("a b c d") && !screen.text().contains("aी"), "{}", screen.text());
+}
+
+#[test]
 fn wide_and_combining_characters_and_tabs_keep_their_columns() {
     let text = |word: &str| {
         format!("{}\n{word}{}\n\ta\tb\n{}\n", "漢字".repeat(60), "か".repeat(90), "e\u{301}".repeat(150))
