@@ -274,7 +274,7 @@ impl Splicer {
             }
             self.field.truncate(parent);
         }
-        self.trivia(containers.map(|it| it.close));
+        self.close(containers, rows.len(), last_kept.is_some());
 
         if pairing.guessed && !layout.keyed {
             let whole = self.out.holes.len() == before.1
@@ -286,6 +286,23 @@ impl Splicer {
         }
         self.area(before.0, if pairing.guessed { Outcome::Guessed } else { Outcome::Merged });
         Ok(())
+    }
+
+    /// A side that has emptied the container, and so closes it at once, has no say while entries remain.
+    fn close(&mut self, containers: Versions<&Container>, entries: usize, one_is_kept: bool) {
+        let is_emptied = |it: &Container| it.layout.commas && it.entries.is_empty() && it.close.len() == 1;
+        let has_no_comment = |it: &Container| it.close.trim_ascii_start().len() == 1;
+        let filled = match [containers.ours, containers.theirs] {
+            [side, other] | [other, side] if entries > 0 && is_emptied(other) && has_no_comment(side) => side,
+            _ => return self.trivia(containers.map(|it| it.close)),
+        };
+        if entries == 1 && !one_is_kept {
+            // If the only entry goes, so does the gap after it.
+            self.leading_gap(gap(filled.close), 1);
+            self.write(filled.close.trim_ascii_start());
+        } else {
+            self.write(filled.close);
+        }
     }
 
     /// Until an entry that is sure to stay, the gap between two entries goes with the earlier one, so

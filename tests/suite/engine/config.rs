@@ -35,6 +35,17 @@ fn a_value_that_both_changed_is_a_conflict_on_its_field() {
 }
 
 #[test]
+fn a_side_that_empties_an_object_does_not_pull_its_brace_up() {
+    let text = |members: &str| format!("{{\n  \"o\": {{\n    {members}\n  }}\n}}");
+    let (base, emptied) = (text(r#""p": 1"#), "{\n  \"o\": {}\n}");
+    let added = text("\"p\": 1,\n    \"q\": 2");
+    assert_eq!(config(&base, &added, emptied).clean(), text(r#""q": 2"#));
+    assert_eq!(config(&base, emptied, &added).clean(), text(r#""q": 2"#));
+    let merged = config(&base, &text(r#""p": 5"#), emptied);
+    assert_eq!([merged.take(Ours), merged.take(Theirs)], [text(r#""p": 5"#), emptied.into()]);
+}
+
+#[test]
 fn commas_follow_the_members_that_stay() {
     let merged = config(r#"{"a":1,"b":1,"c":1}"#, r#"{"a":1}"#, r#"{"a":1,"b":2,"c":2}"#);
     assert_eq!(merged.sides(), ["/b: 1 | - | 2", "/c: 1 | - | 2"]);

@@ -62,3 +62,14 @@ fn a_deleted_item_is_shown_between_its_neighbours() {
         assert_eq!(sandbox.text("ci.yml"), list(&item(2)));
     }
 }
+
+#[test]
+fn a_deleted_item_takes_its_comma_off_the_screen() {
+    let (changed, deleted) = (r#"{"a":1,"c":2}"#, r#"{"a":1}"#);
+    for (ours, theirs) in [(changed, deleted), (deleted, changed)] {
+        let sandbox = Sandbox::diverged("t.json", r#"{"a":1,"c":1}"#, ours, theirs);
+        let mut screen = merge(&sandbox);
+        sees_result(screen.sees("0 of 1 decided"), deleted);
+        screen.sees(changed);
+    }
+}

@@ -78,6 +78,8 @@ pub struct Stage {
     ends_in_line: bool,
     /// A field that brings its own line break, so that the line of `head` is not one of its lines.
     below_head: bool,
+    /// The comma before the field is there only if it, or another of so many conflicts, stays.
+    comma_before: Option<usize>,
     /// Ours and theirs.
     pub sides: [Excerpt; 2],
     /// The base has nothing here, so the sides are compared with each other.
@@ -91,6 +93,10 @@ pub struct Stage {
     pub shown: Option<Decision>,
     pub origins: Origins,
     pub comparing: Option<Job>,
+}
+
+fn without_comma(text: &[u8]) -> &[u8] {
+    text.strip_suffix(b",").unwrap_or(text)
 }
 
 impl Stage {
@@ -110,6 +116,10 @@ impl Stage {
             piece,
             ends_in_line,
             below_head: false,
+            comma_before: match sheet.document.segments.get(piece.wrapping_sub(1)) {
+                Some(Segment::Comma { conflicts }) => Some(*conflicts),
+                _ => None,
+            },
             sides: Default::default(),
             both_added: false,
             base: Excerpt::default(),
@@ -124,10 +134,14 @@ impl Stage {
         stage.around = match &stage.conflict.form {
             Form::Value(frame) => {
                 let comma: &[u8] = if frame.comma == Comma::Never { b"" } else { b"," };
+                let head = match stage.comma_before {
+                    Some(_) => [without_comma(&stage.head), b","].concat(),
+                    None => stage.head.clone(),
+                };
                 let own_lines = [&b"\n"[..], b"\r\n"].iter().find_map(|it| frame.before.strip_prefix(*it));
                 let own_lines = own_lines.filter(|_| stage.tail.trim_ascii().is_empty());
                 stage.below_head = own_lines.is_some();
-                let before = own_lines.map_or_else(|| [&stage.head[..], &frame.before].concat(), Vec::from);
+                let before = own_lines.map_or_else(|| [&head[..], &frame.before].concat(), Vec::from);
                 [before, [comma, &frame.after, &stage.tail].concat()]
             }
             _ => [stage.head.clone(), stage.tail.clone()],
@@ -152,6 +166,7 @@ impl Stage {
             Some(text) if self.around.iter().all(Vec::is_empty) => text.clone(),
             Some(text) => [&self.around[0][..], text, &self.around[1]].concat().into(),
             None if self.below_head => Bytes::new(),
+            None if self.comma_before == Some(1) => [without_comma(&self.head), &self.tail].concat().into(),
             None => [&self.head[..], &self.tail].concat().into(),
         }
     }
