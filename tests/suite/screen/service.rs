@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::pty::{ENTER, ESC, Pty};
 use crate::service::proxy::Reply;
-use crate::service::team::{AUTHOR, REVIEWER, Team};
+use crate::service::team::{ADMIN, AUTHOR, REVIEWER, Team};
 
 #[test]
 fn a_stale_merge_refreshes_and_lands_only_once_it_is_decided_again() {
@@ -41,6 +41,19 @@ fn a_stale_publish_leads_through_reconciliation_back_to_publishing() {
     assert_eq!(team.config("main")["retries"], 6);
     screen.press(ENTER).sees("no conflicts").submit().exits(0);
     assert_eq!(team.config("main")["retries"], 9);
+}
+
+#[test]
+fn a_side_is_not_credited_to_whoever_wrote_another_item_at_its_index() {
+    let (team, tool) = (Team::new(), |name: &str, limit: u8| json!({"name": name, "limit": limit}));
+    team.publish(ADMIN, "main", json!({"tools": [tool("a", 1), tool("b", 1), tool("c", 1)]}));
+    team.branch("topic");
+    team.publish(REVIEWER, "main", json!({"tools": [tool("b", 1), tool("c", 2)]}));
+    team.publish(AUTHOR, "topic", json!({"tools": [tool("a", 1), tool("b", 1), tool("c", 3)]}));
+    let sandbox = team.user(AUTHOR);
+    let mut screen = Pty::tiebreak(&sandbox, &["merge", "topic"]);
+    screen.sees("/tools/1/limit").sees(&format!("· {REVIEWER} ·"));
+    assert!(!screen.text().contains(&format!("· {ADMIN} ·")), "{}", screen.text());
 }
 
 #[test]

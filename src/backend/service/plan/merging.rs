@@ -4,7 +4,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use bstr::ByteSlice;
 use bytes::Bytes;
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::{apply_role, approvals};
@@ -138,6 +140,15 @@ impl Merging {
     }
 }
 
+/// Whether `text` is the value at `field`, or part of the string there.
+fn holds(config: &wire::Config, field: &str, text: &[u8]) -> bool {
+    let config: Value = serde_json::from_str(config.text()).unwrap_or_default();
+    config.pointer(field).is_some_and(|value| {
+        value.as_str().is_some_and(|string| string.as_bytes().contains_str(text))
+            || serde_json::from_slice::<Value>(text).is_ok_and(|side| side == *value)
+    })
+}
+
 fn invalid_result(cause: impl std::fmt::Display) -> Error {
     Error::refused(
         code::INVALID_CONFIG,
@@ -255,12 +266,16 @@ impl Plan for Merging {
     }
 
     async fn origins(&self, _file: usize, conflict: usize) -> Result<Origins> {
-        let field = self.document.conflicts.get(conflict).and_then(|conflict| conflict.field.clone());
-        let (api, spot) = (self.api(), Spot { field, ..Spot::default() });
+        let Some(conflict) = self.document.conflicts.get(conflict) else { return Ok(Origins::default()) };
+        let (api, spot) = (self.api(), Spot { field: conflict.field.clone(), ..Spot::default() });
+        let tips = self.tips().into_iter().filter_map(|(name, _)| self.answer.bound.get(name));
+        let (configs, field) = (&self.answer.configs, spot.field.as_deref().unwrap_or_default());
+        let sides = [(&configs.ours, &conflict.ours), (&configs.theirs, &conflict.theirs)];
         let mut found = Vec::new();
-        for tip in self.tips().into_iter().filter_map(|(name, _)| self.answer.bound.get(name)) {
-            // A side that lacks the field has no version to name.
-            let blame = read::blame(&api, tip, &spot).await.ok();
+        for (tip, (config, text)) in tips.zip(sides) {
+            // A side that lacks the field, or has another item at that index, has no version to name.
+            let is_there = text.as_ref().is_some_and(|text| holds(config, field, text));
+            let blame = if is_there { read::blame(&api, tip, &spot).await.ok() } else { None };
             found.push(blame.filter(|blame| blame.exact).map(|blame| blame.version));
         }
         let mut found = found.into_iter();
