@@ -120,9 +120,15 @@ impl Submit {
         let (plan, choices) = (desk.plan.clone(), desk.review.choices_in_force());
         let work = async move |observer| plan.check(&choices, &command, &observer).await;
         self.accepted = false;
-        self.check = Check::Running(effects.run(work, |screen: &mut ReviewScreen, checked, _| {
+        self.check = Check::Running(effects.run(work, |screen: &mut ReviewScreen, checked, effects| {
             let failed = |error: backend::Error| Checked { passed: false, output: error.to_string() };
-            screen.views.submit.check = Check::Ended(checked.unwrap_or_else(failed));
+            let checked = checked.unwrap_or_else(failed);
+            if checked.passed {
+                effects.say("The check passed");
+            } else {
+                effects.warn("The check failed");
+            }
+            screen.views.submit.check = Check::Ended(checked);
         }));
     }
 

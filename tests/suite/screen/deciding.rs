@@ -240,7 +240,7 @@ fn a_failed_check_blocks_the_landing_until_the_result_passes_or_it_is_overridden
         if overridden {
             screen.press("Ay").exits(0);
         } else {
-            screen.press(ESC).sees("Result ·").press("T").submit().exits(0);
+            screen.press(ESC).sees("Result ·").press("Ts").sees("The check passed").submit().exits(0);
         }
         assert_eq!(landed_lines(&sandbox)[0], if overridden { "first on main" } else { "first on topic" });
     }

@@ -101,7 +101,7 @@ fn a_refused_publish_leads_to_a_proposal_of_the_draft() {
     team.save(AUTHOR, "main", json!({"timeout": 20}));
     assert_eq!(
         author.preview(&["publish"])["blocked"],
-        "main needs 1 approval; use tiebreak proposal create"
+        "main needs 1 approval; use tiebreak proposal create. Only an admin can override that"
     );
     let refused = run(&author, "publish --yes --reason Hurry").fails(2, "approval_required").json();
     assert_eq!(refused["next"], "tiebreak proposal create --draft --into main");

@@ -58,7 +58,8 @@ pub fn plan(
     let Course { base, tip, ours, theirs, .. } = &course;
     let (name, moves) = (&work.branch.name, course.stash.is_none());
     let draft = course.stash.as_ref().map_or("your draft", |stash| &stash.name);
-    let sides = Sides { base: base.short(), ours: tip.name.clone(), theirs: draft.into() };
+    let there = if moves || work.is_empty() { &tip.name } else { "your files" };
+    let sides = Sides { base: base.short(), ours: there.into(), theirs: draft.into() };
     let operation =
         Operation::Reconcile { branch: Some(name.clone()), onto: moves.then(|| tip.name.clone()), stash };
     let bound =
@@ -121,7 +122,8 @@ fn effects(
         ],
     };
     if !unstaged.is_empty() {
-        effects.push(format!("Unstage what conflicted: {}", listing(unstaged)));
+        let verb = if course.stash.is_some() { "Leave the index as it is for" } else { "Unstage" };
+        effects.push(format!("{verb} what conflicted: {}", listing(unstaged)));
     }
     effects.extend(work.keeping());
     effects

@@ -153,7 +153,8 @@ fn a_stash_comes_back_on_the_new_tip_beside_other_work() {
     let repo = conflicting();
     repo.sh("echo 1 > loose; git stash -qu; git merge -q up; echo other > other; git add other");
     let before = state(&repo);
-    assert_eq!(repo.preview(STASH)["bound"]["base"], repo.rev("up~"));
+    let preview = repo.preview(STASH);
+    assert_eq!([&preview["bound"]["base"], &preview["sides"]["ours"]], [&*repo.rev("up~"), "your files"]);
     repo.take(STASH, "theirs").exits(0);
     assert_eq!(repo.status(), " M a\nM  b\n M c\nA  other\n?? loose");
     assert_eq!(repo.sh("cat a; git stash list | wc -l | tr -d ' '"), "mine\n1");
