@@ -170,7 +170,7 @@ pub enum ReviewCommand {
 }
 
 fn stash_number(text: &str) -> Result<u32, String> {
-    let number = text.strip_prefix("stash@{").and_then(|rest| rest.strip_suffix('}')).unwrap_or(text);
+    let number = text.strip_circumfix("stash@{", '}').unwrap_or(text);
     number.parse().map_err(|_| "give a number from git stash list, such as 0".into())
 }
 

@@ -27,10 +27,7 @@ pub struct DeployArgs {
 /// At the last `=`, since a branch's name may have one.
 fn share(text: &str) -> Result<(String, u32), &'static str> {
     let parsed = text.rsplit_once('=').and_then(|(branch, percent)| {
-        Some((
-            branch.into(),
-            percent.strip_suffix('%').unwrap_or(percent).parse().ok().filter(|percent| *percent <= 100)?,
-        ))
+        Some((branch.into(), percent.trim_suffix('%').parse().ok().filter(|percent| *percent <= 100)?))
     });
     parsed.ok_or("write it as BRANCH=PERCENT, with a whole number from 0 to 100")
 }

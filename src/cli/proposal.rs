@@ -1,7 +1,5 @@
 //! `tiebreak proposal`: having a merge or a draft reviewed before it lands.
 
-use std::convert::Infallible;
-
 use bstr::ByteSlice;
 use clap::{Args, Subcommand};
 use serde_json::{Value, json};
@@ -105,7 +103,7 @@ pub struct Reviewed {
 }
 
 /// The screens write `#2`.
-fn proposal_id(text: &str) -> Result<String, Infallible> {
+fn proposal_id(text: &str) -> Result<String, !> {
     Ok(text.trim_start_matches('#').into())
 }
 

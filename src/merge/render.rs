@@ -200,7 +200,7 @@ fn join(first: &[u8], second: &[u8], ending: &[u8]) -> Bytes {
     // A byte order mark belongs at the start of the file, once.
     let mark = if second.starts_with(BOM) && !first.starts_with(BOM) { BOM } else { b"" };
     let ending = if first.ends_with(b"\n") { b"" } else { ending };
-    [mark, first, ending, second.strip_prefix(BOM).unwrap_or(second)].concat().into()
+    [mark, first, ending, second.trim_prefix(BOM)].concat().into()
 }
 
 fn typed_lines(conflict: &Conflict, typed: &Bytes, ending: &[u8]) -> Bytes {

@@ -43,7 +43,7 @@ pub async fn config(bytes: Bytes) -> Result<Config> {
     );
     super::compute(move || {
         check_config(&bytes)?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let json = bytes.trim_prefix("\u{feff}".as_bytes());
         serde_json::from_slice(json).map_err(|error| {
             Error::new(code::INVALID_CONFIG, format_args!("the configuration is refused: {error}"))
         })

@@ -240,9 +240,7 @@ pub fn line(output: &[u8]) -> String {
 
 /// The fields of `-z` output.
 pub fn fields(output: &Bytes) -> impl Iterator<Item = Text> {
-    output
-        .split_inclusive(|byte| *byte == 0)
-        .map(|field| Text(output.slice_ref(field.strip_suffix(b"\0").unwrap_or(field))))
+    output.split_inclusive(|byte| *byte == 0).map(|field| Text(output.slice_ref(field.trim_suffix(b"\0"))))
 }
 
 /// The words before the tab, and the path after it, in a record of `ls-tree` or `ls-files`.

@@ -104,7 +104,7 @@ impl Repo {
                 Error::refused("unborn_branch", message)
             });
         };
-        let local = format!("refs/heads/{}", name.strip_prefix("refs/heads/").unwrap_or(name));
+        let local = format!("refs/heads/{}", name.trim_prefix("refs/heads/"));
         // A branch may be an alias of another, and `main~1` is no branch at all.
         if let Some(reference) = self.full_ref(&local)?
             && let Some(branch) = self.branch(&reference)?

@@ -41,7 +41,7 @@ impl Repo {
         let name =
             ["refs/remotes/", "remotes/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
         let settings = self.settings()?;
-        let remotes = settings.keys().filter_map(|key| key.strip_prefix("remote.")?.strip_suffix(".url"));
+        let remotes = settings.keys().filter_map(|key| key.strip_circumfix("remote.", ".url"));
         let split =
             remotes.filter_map(|remote| Some((remote, name.strip_prefix(remote)?.strip_prefix('/')?)));
         let Some((remote, branch)) = split.max_by_key(|(remote, _)| remote.len()) else { return Ok(None) };

@@ -107,7 +107,7 @@ impl Office {
         }
         if !step.edits.is_empty() {
             let tip = session.backend.show(Some(&name), &observer).await?;
-            let old = String::from_utf8_lossy(&tip.config.unwrap_or_default()).into_owned();
+            let old = String::from_utf8_lossy_owned(tip.config.unwrap_or_default().into());
             let config =
                 step.edits.iter().fold(old, |config, (old, new)| config.replacen(old, new, 1)).into();
             write(

@@ -47,7 +47,7 @@ fn read<'a>(text: &'a str, options: &ParseOptions) -> Result<Value<'a>, DataErro
 
 /// Checks the syntax against RFC 8259, which has no comments or trailing commas.
 pub fn check_strict(bytes: &[u8]) -> Result<(), DataError> {
-    let body = bytes.strip_prefix(BOM).unwrap_or(bytes);
+    let body = bytes.trim_prefix(BOM);
     serde_json::from_slice::<de::IgnoredAny>(body).map(drop).map_err(|error| {
         // serde_json is the stricter judge, but it does not name a comment or a trailing comma as the cause.
         let strict = ParseOptions { allow_comments: false, allow_trailing_commas: false, ..JSONC };

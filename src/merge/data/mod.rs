@@ -93,7 +93,7 @@ impl Format {
     }
 
     fn parse(self, bytes: &[u8]) -> Result<Tree<'_>, DataError> {
-        let body = bytes.strip_prefix(BOM).unwrap_or(bytes);
+        let body = bytes.trim_prefix(BOM);
         let text =
             str::from_utf8(body).map_err(|error| self.invalid("not UTF-8").at(body, error.valid_up_to()))?;
         if let Some(offset) = body.find_byte(0) {

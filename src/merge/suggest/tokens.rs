@@ -98,7 +98,7 @@ pub fn merge(sides: Three<&[u8]>, before: &[u8], touching: Touching, context: &C
     let mut merged = merger.out;
     merged.sure &= !crowded;
     merged.sure &= only_spacing || are_edits(sides) || merged.rule == Rule::Version && words.base.len() < 6;
-    let text = merged.text.strip_prefix(b"\r").unwrap_or(&merged.text);
+    let text = merged.text.trim_prefix(b"\r");
     merged.text = text.strip_prefix(b"\n")?.to_vec();
     Some(merged)
 }

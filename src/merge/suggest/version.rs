@@ -95,7 +95,7 @@ fn is_other_numbering(before: &[u8], context: &Context) -> bool {
 /// The numbers as written, and the version that they would be.
 fn read(token: &[u8]) -> Option<(Vec<u64>, Version)> {
     let text = str::from_utf8(token).ok()?;
-    let bare = text.strip_prefix('v').unwrap_or(text);
+    let bare = text.trim_prefix('v');
     let (numbers, stage) =
         bare.split_at(bare.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(bare.len()));
     let parts: Vec<u64> =

@@ -34,7 +34,7 @@ pub enum Breaks {
 }
 
 pub fn without_ending(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
+    line.strip_suffix(b"\n").map_or(line, |line| line.trim_suffix(b"\r"))
 }
 
 /// Moves back to the start of a character, if `at` is inside one.

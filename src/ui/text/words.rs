@@ -28,7 +28,7 @@ fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
     fn equal<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> usize {
         a.zip(b).take_while(|(a, b)| a == b).count()
     }
-    let mut start = BLOCK * equal(old.chunks_exact(BLOCK), new.chunks_exact(BLOCK));
+    let mut start = BLOCK * equal(old.as_chunks::<BLOCK>().0.iter(), new.as_chunks().0.iter());
     start += equal(old[start..].iter(), new[start..].iter());
     start -= old[..start].iter().rev().take(BLOCK).take_while(|byte| in_word(**byte)).count();
     let (old, new) = (&old[start..], &new[start..]);

@@ -120,7 +120,7 @@ fn exported_decisions_give_the_same_result_and_notice_tampering() {
     let exported = Export::Decisions.render(&review);
     let choices = |text: &str| serde_json::from_str::<Submission>(text).unwrap().choices(review.preview());
     assert_eq!(&choices(&exported).unwrap(), review.choices());
-    assert!(matches!(choices(&exported.replace("\"one\"", "\"evil\"")), Err(Error::ResultDiffers)));
+    std::assert_matches!(choices(&exported.replace("\"one\"", "\"evil\"")), Err(Error::ResultDiffers));
 }
 
 #[test]

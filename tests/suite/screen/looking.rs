@@ -110,7 +110,7 @@ fn keys_that_begin_like_that_answer_are_still_keys() {
 #[test]
 fn colours_fall_back_to_256_and_to_none() {
     let mut sandbox = three_conflicts();
-    assert!(matches!(background_of(&merge(&sandbox), "first on topic"), Color::Idx(_)));
+    std::assert_matches!(background_of(&merge(&sandbox), "first on topic"), Color::Idx(_));
     sandbox.set_env("NO_COLOR", "1");
     let mut screen = merge(&sandbox);
     screen.sees("- first at the start").sees("+ first on topic");

@@ -95,10 +95,6 @@ pub struct Stage {
     pub comparing: Option<Job>,
 }
 
-fn without_comma(text: &[u8]) -> &[u8] {
-    text.strip_suffix(b",").unwrap_or(text)
-}
-
 impl Stage {
     pub fn new(sheet: &Sheet, index: usize, effects: &mut Effects) -> Option<Self> {
         let conflict = sheet.document.conflicts.get(index)?.clone();
@@ -135,7 +131,7 @@ impl Stage {
             Form::Value(frame) => {
                 let comma: &[u8] = if frame.comma == Comma::Never { b"" } else { b"," };
                 let head = match stage.comma_before {
-                    Some(_) => [without_comma(&stage.head), b","].concat(),
+                    Some(_) => [stage.head.trim_suffix(b","), b","].concat(),
                     None => stage.head.clone(),
                 };
                 let own_lines = [&b"\n"[..], b"\r\n"].iter().find_map(|it| frame.before.strip_prefix(*it));
@@ -166,7 +162,7 @@ impl Stage {
             Some(text) if self.around.iter().all(Vec::is_empty) => text.clone(),
             Some(text) => [&self.around[0][..], text, &self.around[1]].concat().into(),
             None if self.below_head => Bytes::new(),
-            None if self.comma_before == Some(1) => [without_comma(&self.head), &self.tail].concat().into(),
+            None if self.comma_before == Some(1) => [self.head.trim_suffix(b","), &self.tail].concat().into(),
             None => [&self.head[..], &self.tail].concat().into(),
         }
     }
