@@ -7,7 +7,7 @@ use super::{diff, lines};
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// A line without its LF or CRLF.
-pub fn content(line: &[u8]) -> &[u8] {
+pub fn without_ending(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r\n").or(line.strip_suffix(b"\n")).unwrap_or(line)
 }
 
@@ -22,7 +22,7 @@ pub fn last_ending(text: &[u8]) -> Option<&'static [u8]> {
 pub fn restore_endings(original: &[u8], typed: &[u8]) -> Bytes {
     let (old, new) = (lines::split(original), lines::split(typed));
     let [old_content, new_content] =
-        [&old, &new].map(|lines| lines.iter().map(|line| content(line)).collect::<Vec<_>>());
+        [&old, &new].map(|lines| lines.iter().map(|line| without_ending(line)).collect::<Vec<_>>());
     let hunks = diff::hunks(&old_content, &new_content);
     let mut models = diff::origins(&hunks, new.len());
     for hunk in hunks {

@@ -38,14 +38,16 @@ pub fn marker(line: &[u8]) -> Option<(Marker, usize)> {
         _ => return None,
     };
     let size = line.iter().take_while(|&&byte| byte == sign).count();
-    let label = endings::content(&line[size..]);
+    let label = endings::without_ending(&line[size..]);
     (label.is_empty() || kind != Marker::Divider && label.starts_with(b" ")).then_some((kind, size))
 }
 
 /// The lines of `text` that look like markers, with their indexes.
 pub fn marker_lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8], Marker, usize)> {
     let lines = text.lines_with_terminator().enumerate();
-    lines.filter_map(|(at, line)| marker(line).map(|(kind, size)| (at, endings::content(line), kind, size)))
+    lines.filter_map(|(at, line)| {
+        marker(line).map(|(kind, size)| (at, endings::without_ending(line), kind, size))
+    })
 }
 
 /// The base of a merge. After a criss-cross git makes one by merging several ancestors, and leaves
@@ -119,7 +121,7 @@ pub fn blocks(marked: &Lines, inputs: &Inputs, size: usize) -> Vec<Block> {
     }
     let sources = [inputs.base.as_deref().unwrap_or_default(), &inputs.ours, &inputs.theirs];
     let content: HashSet<_> = sources.into_iter().flat_map(look_alikes).collect();
-    let certain = |at: usize| !content.contains(endings::content(marked.all[at]));
+    let certain = |at: usize| !content.contains(endings::without_ending(marked.all[at]));
     // The file may have been merged under another `conflict-marker-size` than today's.
     let mut opened = found.iter().filter(|(at, (kind, _))| *kind == Marker::Open && certain(*at));
     let size = match opened.clone().any(|(_, (_, found))| *found == size) {
@@ -137,12 +139,12 @@ pub fn blocks(marked: &Lines, inputs: &Inputs, size: usize) -> Vec<Block> {
 fn look_alikes(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', text).map(|at| at + 1));
     let starts = starts.filter(|&at| matches!(text.get(at), Some(b'<' | b'|' | b'=' | b'>')));
-    starts.filter_map(|at| text[at..].lines_with_terminator().next()).map(endings::content)
+    starts.filter_map(|at| text[at..].lines_with_terminator().next()).map(endings::without_ending)
 }
 
 /// Git ends a side's last line, if it has no ending in `input`, in order to put a marker after it.
 pub fn without_added_ending<'a>(side: &'a [u8], input: &[u8]) -> &'a [u8] {
-    side.strip_suffix(b"\n").filter(|kept| input.ends_with(kept)).unwrap_or(endings::content(side))
+    side.strip_suffix(b"\n").filter(|kept| input.ends_with(kept)).unwrap_or(endings::without_ending(side))
 }
 
 /// Whether `text` has these whole lines. Its last may lack the ending.

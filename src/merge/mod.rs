@@ -21,7 +21,7 @@ use self::data::Format;
 pub use self::data::{
     DataError, Fault, Field, MAX_DEPTH, check_config, config_for_display, merge_config, same_config,
 };
-pub use self::endings::restore_endings;
+pub use self::endings::{restore_endings, without_ending};
 pub use self::markers::DEFAULT_MARKER_SIZE;
 pub use self::problems::problems;
 pub use self::render::{decided_side, decided_text, pieces, resolve, with_markers};

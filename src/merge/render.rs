@@ -226,7 +226,7 @@ fn typed_value(conflict: &Conflict, json: bool, typed: &Bytes, ending: &[u8]) ->
     let sides = sides_of(conflict);
     let sides = [sides.base, sides.ours, sides.theirs];
     // An editor ends the last line, but a value ends inside its line.
-    let typed = endings::content(typed);
+    let typed = endings::without_ending(typed);
     if typed.trim_ascii().is_empty() && sides[1..].contains(&None) {
         return None;
     }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use crossterm::event::KeyCode;
 
-use super::layout::{character_start, without_ending};
+use super::layout::character_start;
+use crate::merge::without_ending;
 use crate::ui::input::Input;
 use crate::ui::keymap::Key;
 

@@ -33,10 +33,6 @@ pub enum Breaks {
     Every(usize),
 }
 
-pub fn without_ending(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\n").map_or(line, |line| line.trim_suffix(b"\r"))
-}
-
 /// Moves back to the start of a character, if `at` is inside one.
 pub fn character_start(text: &[u8], at: usize) -> usize {
     let at = at.min(text.len());

@@ -8,10 +8,11 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::row::{Rows, colour_request, find};
+use crate::merge::without_ending;
 use crate::ui::canvas::{Canvas, cells, take_left};
 use crate::ui::commands::Command;
 use crate::ui::screen::{Action, Spot};
-use crate::ui::text::layout::{Breaks, Layout, character_start, without_ending};
+use crate::ui::text::layout::{Breaks, Layout, character_start};
 
 const SIDEWAYS: isize = 8;
 

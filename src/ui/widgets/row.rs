@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ratatui::style::Style;
 
-use crate::ui::text::layout::without_ending;
+use crate::merge::without_ending;
 use crate::ui::text::syntax::{LONGEST_LINE, Request, SourceLine};
 use crate::ui::text::words::Marks;
 use crate::ui::theme::Theme;
